@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.22)
+project(whystall VERSION 0.1.0 LANGUAGES CXX)
+
+option(WHYSTALL_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WHYSTALL_WERROR "Treat warnings as errors" OFF)
+option(WHYSTALL_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Optimised CACHE STRING "The kind of build" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_OPTIMISED "-O2 -g1")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wold-style-cast
+                    $<$<BOOL:${WHYSTALL_WERROR}>:-Werror>)
+add_compile_definitions(_GLIBCXX_ASSERTIONS _FILE_OFFSET_BITS=64)
+add_link_options(LINKER:--as-needed)
+if(WHYSTALL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+
+include(cmake/embed.cmake)
+add_subdirectory(src)

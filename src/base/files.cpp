@@ -1,0 +1,149 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <climits>
+
+#include "base/text.hpp"
+
+namespace whystall {
+namespace {
+
+Problem cannot_write(const std::string& path, int error_number) {
+  return system_problem(fmt::format("cannot write '{}'", path), error_number,
+                        error_number == ENOSPC ? "free some space, or name a file on another disk"
+                                               : "name a file in a folder that exists and that you may write to");
+}
+
+// Renaming onto a symbolic link would replace the link, so find the file that it names.
+std::string behind_links(std::string path) {
+  std::array<char, PATH_MAX> target{};
+  for (int depth = 0; depth < 40 && !path.starts_with("/proc/"); ++depth) {
+    const ssize_t length = ::readlink(path.c_str(), target.data(), target.size());
+    if (length <= 0) break;
+    path.resize(target[0] == '/' ? 0 : path.rfind('/') + 1);
+    path.append(target.data(), static_cast<std::size_t>(length));
+  }
+  return path;
+}
+
+// Devices, pipes and names of open descriptors, such as /dev/stdout.
+bool is_stream(const std::string& path) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return false;
+  return !S_ISREG(status.st_mode) || path.starts_with("/dev/fd/") || behind_links(path).starts_with("/proc/");
+}
+
+// A new file beside its destination, removed unless it is committed.
+class Draft {
+ public:
+  explicit Draft(const std::string& destination)
+      : destination_{behind_links(destination)},
+        path_{destination_.substr(0, destination_.rfind('/') + 1) + ".whystall-XXXXXX"},
+        file_{::mkostemp(path_.data(), O_CLOEXEC)},
+        error_{file_ ? 0 : errno} {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() {
+    if (file_) ::unlink(path_.c_str());
+  }
+
+  [[nodiscard]] int error() const { return error_; }
+
+  int commit(std::string_view content) {
+    if (error_ != 0) return error_;
+    if (const int error = write_all(file_.get(), content)) return error;
+    ::fchmod(file_.get(), permissions());  // some file systems have none
+    if (::fsync(file_.get()) != 0 || ::rename(path_.c_str(), destination_.c_str()) != 0) return errno;
+    file_.reset();
+    return 0;
+  }
+
+ private:
+  [[nodiscard]] mode_t permissions() const {
+    struct stat old {};
+    if (::stat(destination_.c_str(), &old) == 0) return old.st_mode & 0777;
+    const mode_t mask = ::umask(0);
+    ::umask(mask);
+    return 0666 & ~mask;
+  }
+
+  std::string destination_;
+  std::string path_;
+  Descriptor file_;
+  int error_;
+};
+
+}  // namespace
+
+Expected<Descriptor> open_for_reading(const std::string& path) {
+  Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
+  struct stat status {};
+  if (!file || ::fstat(file.get(), &status) != 0) {
+    const int error = errno;
+    return system_problem(fmt::format("cannot read '{}'", path), error);
+  }
+  if (!S_ISREG(status.st_mode)) return Problem{fmt::format("cannot read '{}'", path), "it is not a regular file"};
+  return file;
+}
+
+Expected<std::string> read_file(const std::string& path, std::size_t limit) {
+  const Expected<Descriptor> file = open_for_reading(path);
+  if (!file) return file.problem();
+  std::string content;
+  std::array<char, 4096> block{};
+  while (content.size() <= limit) {
+    const ssize_t count = ::read(file->get(), block.data(), block.size());
+    const int error = errno;
+    if (count == 0) return content;
+    if (count > 0) content.append(block.data(), static_cast<std::size_t>(count));
+    if (count < 0 && error != EINTR) return system_problem(fmt::format("cannot read '{}'", path), error);
+  }
+  return Problem{fmt::format("cannot read '{}'", path),
+                 fmt::format("it is larger than the limit of {}", format_bytes(static_cast<double>(limit))), "", EFBIG};
+}
+
+std::string read_or_empty(const std::string& path) {
+  Expected<std::string> content = read_file(path);
+  return content ? std::move(*content) : std::string{};
+}
+
+int write_all(int fd, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = ::write(fd, text.data(), text.size());
+    if (count < 0 && errno != EINTR) return errno;
+    if (count > 0) text.remove_prefix(static_cast<std::size_t>(count));
+  }
+  return 0;
+}
+
+std::optional<Problem> check_writable(const std::string& path) {
+  if (path.empty()) return cannot_write(path, ENOENT);
+  struct stat status {};
+  if (::stat(path.c_str(), &status) == 0) {
+    if (S_ISDIR(status.st_mode)) return cannot_write(path, EISDIR);
+    if (::access(path.c_str(), W_OK) != 0) return cannot_write(path, errno);
+    if (is_stream(path)) return std::nullopt;
+  } else if (errno != ENOENT) {
+    return cannot_write(path, errno);
+  }
+  if (const int error = Draft{path}.error()) return cannot_write(path, error);
+  return std::nullopt;
+}
+
+std::optional<Problem> write_file(const std::string& path, std::string_view content) {
+  int error = 0;
+  if (is_stream(path)) {
+    const Descriptor stream{::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)};
+    error = stream ? write_all(stream.get(), content) : errno;
+  } else {
+    error = Draft{path}.commit(content);
+  }
+  if (error != 0) return cannot_write(path, error);
+  return std::nullopt;
+}
+
+}  // namespace whystall

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/handles.hpp"
+#include "base/numbers.hpp"
+
+namespace whystall {
+
+// Opens a regular file. Anything else, such as a FIFO that would block, is refused.
+Expected<Descriptor> open_for_reading(const std::string& path);
+Expected<std::string> read_file(const std::string& path, std::size_t limit = 16 * mib);
+// For /proc and /sys, where a missing file is ordinary: it reads as empty.
+std::string read_or_empty(const std::string& path);
+// Returns the errno, or 0.
+int write_all(int fd, std::string_view text);
+
+// Whether `write_file` could succeed now. It leaves nothing behind.
+[[nodiscard]] std::optional<Problem> check_writable(const std::string& path);
+// Replaces a regular file atomically. A device or pipe is written in place.
+[[nodiscard]] std::optional<Problem> write_file(const std::string& path, std::string_view content);
+
+}  // namespace whystall

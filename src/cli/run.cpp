@@ -1,0 +1,108 @@
+#include "cli/run.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/status_line.hpp"
+#include "formats/result_document.hpp"
+#include "measure/measure.hpp"
+#include "report/terminal.hpp"
+
+namespace whystall {
+namespace {
+
+constexpr double status_after_s = 2;
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool locale_is_utf8() {
+  for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    const std::string_view locale = environment(variable);
+    if (!locale.empty())
+      return locale.find("UTF-8") != std::string_view::npos || locale.find("utf8") != std::string_view::npos;
+  }
+  return false;
+}
+
+int status_of(const Failure& failure) {
+  switch (failure.kind) {
+    case Failure::Kind::not_found: return complain(failure.problem, 127);
+    case Failure::Kind::not_runnable: return complain(failure.problem, 126);
+    case Failure::Kind::bad_input: return complain(failure.problem, exit_bad_usage);
+    case Failure::Kind::abandoned: return exit_measuring_failed;  // whystall was killed, and nobody is listening
+    default: return complain(failure.problem, exit_measuring_failed);
+  }
+}
+
+// Nothing is lost to a file that cannot be written: the report then goes to stderr.
+int deliver(const RunRequest& request, const Result& result) {
+  TerminalStyle style{.colour = false, .unicode = locale_is_utf8(), .verbose = request.verbose};
+  const std::optional<Problem> unsaved =
+      request.save_path ? write_file(*request.save_path, result_document(result)) : std::nullopt;
+  const std::optional<Problem> unwritten =
+      request.report_path ? write_file(*request.report_path, terminal_report(result, style)) : std::nullopt;
+  if (!request.report_path || unwritten) {
+    style.colour = stderr_is_terminal() && environment("NO_COLOR").empty();
+    write_all(STDERR_FILENO, "\n" + terminal_report(result, style));
+  }
+  int status = result.exit_status.value_or(0);
+  for (const std::optional<Problem>& problem : {unwritten, unsaved}) {
+    if (problem) status = complain(*problem, exit_measuring_failed);
+  }
+  return status;
+}
+
+int measure_and_report(const RunRequest& request, Front& front) {
+  StatusLine status;
+  MeasureOptions options = request.measure;
+  options.on_progress = [&](const Progress& progress) {
+    if (progress.stopping) return status.hide();
+    if (progress.elapsed_s < status_after_s && progress.run == 1) return;
+    const std::string run = options.runs > 1 ? fmt::format("run {} of {}, ", progress.run, options.runs) : "";
+    status.show(fmt::format("whystall: {}{:.0f} s, {} samples. Ctrl-C reports what there is.", run, progress.elapsed_s,
+                            format_count(progress.samples)));
+  };
+  options.on_last_launch = [&] {
+    const auto may_be_stdout = [](const std::optional<std::string>& path) {
+      return path && (path->starts_with("/dev/") || path->starts_with("/proc/"));
+    };
+    let_go_of(STDIN_FILENO);
+    if (!may_be_stdout(request.save_path) && !may_be_stdout(request.report_path)) let_go_of(STDOUT_FILENO);
+  };
+  const Machine machine = read_machine(read_or_empty);
+  Gathering gathering{options, machine};
+  const std::optional<Failure> failure = gather(options, machine, front, gathering);
+  status.hide();
+  if (!failure) return deliver(request, conclude(gathering, options, machine));
+  if (gathering.runs > 0 && failure->kind != Failure::Kind::abandoned)
+    deliver(request, conclude(gathering, options, machine));
+  return status_of(*failure);
+}
+
+}  // namespace
+
+int complain(const Problem& problem, int status) {
+  write_all(STDERR_FILENO, problem_text(problem));
+  return status;
+}
+
+int run_command(const RunRequest& request) {
+  if (request.wants_counters) {
+    return complain({"cannot use --method counters", "this version measures by sampling only", "use --method sampled"},
+                    exit_measuring_failed);
+  }
+  for (const std::optional<std::string>& path : {request.save_path, request.report_path}) {
+    if (const std::optional<Problem> problem = path ? check_writable(*path) : std::nullopt)
+      return complain(*problem, exit_bad_usage);
+  }
+  const Expected<int> status = run_behind_front([&](Front& front) { return measure_and_report(request, front); });
+  return status ? *status : complain(status.problem(), exit_measuring_failed);
+}
+
+}  // namespace whystall

@@ -1,0 +1,74 @@
+#include "diagnose/advice.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/table.hpp"
+#include "base/text.hpp"
+#include "data/advice.hpp"
+
+namespace whystall {
+namespace {
+
+std::string exceeded_cache(const Hotspot& spot, const CacheSizes& caches) {
+  const bool code = spot.cause == Cause::fetch;
+  const std::array<std::pair<std::string_view, u64>, 3> levels{
+      {{"L3", caches.l3_bytes},
+       {"L2", caches.l2_bytes},
+       {code ? "the instruction cache" : "L1", code ? caches.code_bytes : caches.l1_bytes}}};
+  for (const auto& [label, bytes] : levels) {
+    const auto size = static_cast<double>(bytes);
+    if (bytes > 0 && spot.observed.footprint_bytes.value_or(0) > size)
+      return fmt::format(" ({} holds {})", label, format_bytes(size));
+  }
+  return {};
+}
+
+// The figures that were measured, by the names that the advice uses for them.
+Record figures_of(const Hotspot& spot, const CacheSizes& caches) {
+  const Observed& observed = spot.observed;
+  Record figures{{"cache", exceeded_cache(spot, caches)}};
+  if (observed.footprint_bytes) figures["footprint"] = format_bytes(*observed.footprint_bytes);
+  if (observed.miss_percent)
+    figures["miss"] = fmt::format("{:.{}f}", *observed.miss_percent, *observed.miss_percent < 3 ? 1 : 0);
+  if (observed.taken_percent) figures["taken"] = fmt::format("{:.0f}", *observed.taken_percent);
+  if (!observed.call.empty()) figures["call"] = observed.call;
+  return figures;
+}
+
+// Nothing if the text quotes a figure that is missing.
+std::optional<std::string> fill_in(std::string_view text, const Record& figures) {
+  const std::vector<std::string_view> pieces = split(text, '{');
+  std::string filled{pieces.front()};
+  for (const std::string_view piece : std::span{pieces}.subspan(1)) {
+    const std::size_t end = piece.find('}');
+    const auto figure = figures.find(piece.substr(0, end));
+    if (figure == figures.end()) return std::nullopt;
+    filled.append(figure->second).append(piece.substr(end + 1));
+  }
+  return filled;
+}
+
+}  // namespace
+
+void advise(Hotspot& spot, const CacheSizes& caches) {
+  static const std::vector<Record> rows = parse_records(data::advice);
+  const Record figures = figures_of(spot, caches);
+  for (const Record& row : rows) {
+    const auto allows = [&](std::string_view key, std::string_view value) {
+      return value_of(row, key).empty() || value_of(row, key) == value;
+    };
+    if (!allows("cause", name(spot.cause)) || !allows("situation", spot.observed.situation) ||
+        !allows("level", spot.observed.level ? name(*spot.observed.level) : "")) {
+      continue;
+    }
+    if (std::optional<std::string> seen = fill_in(value_of(row, "seen"), figures)) {
+      spot.seen = std::move(*seen);
+      spot.advice = value_of(row, "try");
+      return;
+    }
+  }
+}
+
+}  // namespace whystall

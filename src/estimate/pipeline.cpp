@@ -1,0 +1,230 @@
+#include "estimate/pipeline.hpp"
+
+#include <algorithm>
+
+namespace whystall {
+namespace {
+
+// Cycles for each line that a prefetched stream delivers from a level.
+constexpr PerLevel stream_cycles{{0, 2, 4, 14}};
+// Cycles that a line of code from a level costs while the predictor runs ahead of the fetch.
+constexpr PerLevel fetch_cycles{{0, 4, 16, 60}};
+constexpr double retire_cycles = 1.0 / 8;
+constexpr double forwarding_cycles = 4;
+constexpr double contended_cycles = 100;    // to take a line from another core
+constexpr std::size_t contended_every = 8;  // accesses that a core makes before it loses the line again
+
+double weighted(const PerLevel& shares, const PerLevel& cycles) {
+  double sum = 0;
+  for (std::size_t i = 0; i < shares.values.size(); ++i) sum += shares.values[i] * cycles.values[i];
+  return sum;
+}
+
+// The times at which the last users of a queue's entries left it.
+class Queue {
+ public:
+  explicit Queue(std::size_t entries) : freed_(entries) {}
+  [[nodiscard]] double next_free() const { return freed_[next_]; }
+  void take_until(double time) {
+    freed_[next_] = time;
+    next_ = next_ + 1 == freed_.size() ? 0 : next_ + 1;
+  }
+
+ private:
+  std::vector<double> freed_;
+  std::size_t next_ = 0;
+};
+
+// Execution units, shared in order of dispatch.
+class Port {
+ public:
+  double take(double dispatch, double cycles) { return std::exchange(free_, std::max(free_, dispatch) + cycles); }
+
+ private:
+  double free_ = 0;
+};
+
+class Core {
+ public:
+  Core(const Trace& trace, const CoreModel& model, const Scenario& scenario)
+      : trace_{trace},
+        model_{model},
+        scenario_{scenario},
+        window_{model.window},
+        stores_{model.store_queue},
+        misses_{model.misses_in_flight},
+        completed_(trace.steps.size()),
+        line_arrives_(trace.steps.size()) {}
+
+  Retirement run(std::size_t index) {
+    index_ = index;
+    step_ = trace_.steps[index];
+    delay_ = 0;
+    cause_ = Cause::executing;
+    const Instruction& instruction = trace_.sites[step_.site].instruction;
+    const double dispatched = dispatch(instruction);
+    double start = dispatched;
+    for (const u8 id : instruction.reads.ids) start = std::max(start, ready_[id]);
+    if (instruction.accesses_memory()) start = std::max(start, access(instruction, dispatched));
+    const double done = execute(instruction, dispatched, start);
+    for (const u8 id : instruction.writes.ids) ready_[id] = done;
+    ready_[no_register] = 0;
+    completed_[index] = done;
+    if (step_.mispredicted && scenario_.branch) front_ = std::max(front_, done + model_.mispredict);
+
+    const double gap = std::max(done - retired_, retire_cycles);
+    retired_ += gap;
+    window_.take_until(retired_);
+    if (instruction.memory.writes) {
+      committed_ = std::max({committed_, retired_, line_arrives_[index]});
+      stores_.take_until(committed_);
+    }
+    return {gap, std::min(gap - retire_cycles, delay_), cause_};
+  }
+
+ private:
+  void delayed_by(Cause cause, double cycles) {
+    if (cycles <= delay_) return;
+    delay_ = cycles;
+    cause_ = cause;
+  }
+
+  double dispatch(const Instruction& instruction) {
+    const bool fused = after_compare_ && instruction.flow == Flow::conditional;
+    if (!fused) front_ += share(1, model_.width);
+    if (step_.code != Reach::l1 && scenario_.fetch) {
+      front_ +=
+          weighted(levels_of(step_.code, scenario_.code_beyond), after_mispredict_ ? model_.latency : fetch_cycles);
+    }
+    if (step_.taken) last_taken_ = front_ = std::max(front_, last_taken_ + 1);
+    front_ = std::max(front_, window_.next_free());
+    if (instruction.memory.writes && stores_.next_free() > front_) {
+      delayed_by(Cause::memory, stores_.next_free() - retired_);
+      front_ = stores_.next_free();
+    }
+    after_compare_ = instruction.fuses;
+    after_mispredict_ = step_.mispredicted;
+    return front_;
+  }
+
+  // When a line that misses arrives, if it is asked for at `asked`.
+  double fill(double asked, double dispatched) {
+    const PerLevel levels = levels_of(step_.data, scenario_.data_beyond);
+    const double transfer = scenario_.miss_scale * weighted(levels, stream_cycles);
+    const double latency = scenario_.miss_scale * (weighted(levels, model_.latency) - model_.latency[Level::l1]);
+    if (step_.streaming) {
+      // The prefetcher asks early, so only the bandwidth limits it.
+      stream_ = std::max(stream_, dispatched - latency) + transfer;
+      return stream_;
+    }
+    const double arrives = std::max(asked, misses_.next_free()) + latency;
+    misses_.take_until(arrives);
+    return arrives;
+  }
+
+  // When the operand's value is there; for a store or prefetch, when it may retire.
+  double access(const Instruction& instruction, double dispatched) {
+    const MemoryOperand& memory = instruction.memory;
+    double asked = std::max({dispatched, ready_[memory.base], ready_[memory.index]});
+    if (memory.advances_base) ready_[memory.base] = asked + 1;
+    const double wide = memory.size > 8 ? 0.5 : 0;
+    if (memory.reads)
+      asked = std::max(asked, loads_.take(dispatched, std::max(share(1, model_.loads_per_cycle), wide)));
+    if (memory.writes)
+      asked = std::max(asked, store_ports_.take(dispatched, std::max(share(1, model_.stores_per_cycle), 2 * wide)));
+
+    double arrives = asked;
+    const double buffer_free = misses_.next_free();
+    const bool misses = step_.data != Reach::l1 && scenario_.miss_scale > 0;
+    if (misses) arrives = std::max(arrives, fill(asked, dispatched));
+    if (step_.line_distance != 0) arrives = std::max(arrives, line_arrives_[index_ - step_.line_distance]);
+    if (step_.shared && instruction.work != Work::locked && ++shared_accesses_ % contended_every == 0) {
+      arrives = std::max(arrives, shared_line_) + scenario_.miss_scale * contended_cycles;
+      shared_line_ = arrives;
+    }
+    line_arrives_[index_] = scenario_.miss_scale > 0 ? arrives : 0;
+    if (instruction.work == Work::prefetch) arrives = misses ? std::max(asked, buffer_free) : asked;
+    if (!memory.reads) return asked;
+    delayed_by(Cause::memory, arrives - asked);
+    if (instruction.work == Work::prefetch) return arrives;
+    const double loaded = arrives + (scenario_.l1 ? model_.latency[Level::l1] : 1);
+    if (step_.store_distance == 0) return loaded;
+    return std::max(loaded, completed_[index_ - step_.store_distance] + (scenario_.l1 ? forwarding_cycles : 1));
+  }
+
+  double serialise(double start, double cycles) {
+    if (!scenario_.sync) return start;
+    delayed_by(Cause::sync, cycles);
+    return std::max({start, retired_, committed_}) + cycles;
+  }
+
+  double execute(const Instruction& instruction, double dispatched, double start) {
+    const auto on = [&](Port& port, double occupancy) { return std::max(start, port.take(dispatched, occupancy)); };
+    const double unit = 1.5 / static_cast<double>(model_.width);
+    switch (instruction.work) {
+      case Work::simple: return on(integer_, unit) + 1;
+      case Work::multiply: return on(multiplier_, 1) + 3;
+      case Work::vector: return on(vector_, unit) + model_.vector;
+      case Work::floating: return on(vector_, 1.5 * unit) + model_.floating;
+      case Work::divide:
+        if (!scenario_.arithmetic) return start + 1;
+        delayed_by(Cause::arithmetic, model_.divide);
+        return on(divider_, model_.divide / 2.5) + model_.divide;
+      case Work::locked:
+        // Without the lock it would be a plain access, and not wait for the one before.
+        if (!scenario_.sync && step_.store_distance != 0) return dispatched + 1;
+        return serialise(std::max(start - forwarding_cycles, dispatched),
+                         step_.shared ? contended_cycles : model_.locked);
+      case Work::fence: return serialise(start, 2 * model_.locked);
+      case Work::spin: return serialise(start, model_.spin);
+      default: return start;
+    }
+  }
+
+  const Trace& trace_;
+  const CoreModel& model_;
+  const Scenario& scenario_;
+
+  std::size_t index_ = 0;
+  Step step_;
+  double delay_ = 0;  // the most that one cause added to this step
+  Cause cause_ = Cause::executing;
+
+  double front_ = 0;
+  double last_taken_ = 0;
+  double retired_ = 0;
+  double committed_ = 0;  // stores leave in order
+  double stream_ = 0;
+  double shared_line_ = 0;
+  std::size_t shared_accesses_ = 0;
+  bool after_compare_ = false;
+  bool after_mispredict_ = false;
+  Queue window_;
+  Queue stores_;
+  Queue misses_;
+  Port loads_;
+  Port store_ports_;
+  Port integer_;
+  Port multiplier_;
+  Port vector_;
+  Port divider_;
+  std::array<double, register_count> ready_{};
+  std::vector<double> completed_;
+  std::vector<double> line_arrives_;
+};
+
+}  // namespace
+
+PerLevel levels_of(Reach reach, const PerLevel& beyond) {
+  if (reach == Reach::beyond) return beyond;
+  return reach == Reach::l2 ? PerLevel{{0, 1, 0, 0}} : PerLevel{{1, 0, 0, 0}};
+}
+
+std::vector<Retirement> simulate(const Trace& trace, const CoreModel& core, const Scenario& scenario) {
+  Core machine{trace, core, scenario};
+  std::vector<Retirement> retirements(trace.steps.size());
+  for (std::size_t i = 0; i < retirements.size(); ++i) retirements[i] = machine.run(i);
+  return retirements;
+}
+
+}  // namespace whystall

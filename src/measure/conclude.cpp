@@ -1,0 +1,204 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "diagnose/advice.hpp"
+#include "diagnose/findings.hpp"
+#include "diagnose/verdict.hpp"
+#include "estimate/breakdown.hpp"
+#include "estimate/footprint.hpp"
+#include "measure/hotspots.hpp"
+#include "measure/measure.hpp"
+
+namespace whystall {
+namespace {
+
+constexpr std::size_t most_hotspots = 40;
+
+double seconds_of(const PerActivity& seconds, Cause cause) {
+  double sum = 0;
+  for (u8 i = 0; i < seconds.values.size(); ++i) sum += cause_of(Activity{i}) == cause ? seconds.values[i] : 0;
+  return sum;
+}
+
+// The mean of the runs, less what our breakpoints cost.
+Times mean_times(const Gathering& gathering) {
+  Times times = gathering.times;
+  const double burst_s = gathering.inspector.tally().burst_cpu_s;
+  const double from_kernel_s = std::min(burst_s, times.kernel_s);
+  times.kernel_s -= from_kernel_s;
+  times.user_s -= std::min(burst_s - from_kernel_s, times.user_s);
+  if (gathering.sampling.sampler == "timer") times.paused_s += burst_s;
+  for (double* seconds :
+       {&times.elapsed_s, &times.user_s, &times.kernel_s, &times.waiting_s, &times.runnable_s, &times.paused_s}) {
+    *seconds /= gathering.runs;
+  }
+  return times;
+}
+
+std::vector<Reason> reasons_for(const Gathering& gathering, const Times& times) {
+  const PerActivity& seconds = gathering.profile.seconds;
+  const double blocked_s = std::min(seconds_of(seconds, Cause::waiting) / gathering.runs, times.waiting_s);
+  std::vector<Reason> reasons;
+  for (u8 i = 1; i < seconds.values.size(); ++i) {
+    const Cause cause = cause_of(Activity{i});
+    const double whole_s = cause == Cause::kernel ? times.kernel_s : blocked_s;
+    reasons.push_back(
+        {cause, std::string{name(Activity{i})}, whole_s * share(seconds.values[i], seconds_of(seconds, cause))});
+  }
+  // A throttled thread counts as runnable too, so the quota comes first.
+  double left_s = times.waiting_s - blocked_s;
+  for (const auto& [reason, most_s] : {std::pair{"throttled", gathering.facts.quota_throttled_s / gathering.runs},
+                                       {"runnable", times.runnable_s},
+                                       {"unexplained", left_s}}) {
+    left_s -= reasons.emplace_back(Reason{Cause::waiting, reason, std::min(left_s, most_s)}).seconds;
+  }
+  std::erase_if(reasons, [](const Reason& reason) { return reason.seconds <= 0; });
+  std::ranges::stable_sort(reasons, std::greater{}, &Reason::seconds);
+  return reasons;
+}
+
+Part part_of(const Estimator& estimator, const Slice& slice, double elapsed_s, const Relevance& relevance) {
+  const Estimate estimate = estimator.estimate(slice.samples, relevance);
+  Times times{.user_s = slice.seconds[Activity::user],
+              .kernel_s = seconds_of(slice.seconds, Cause::kernel),
+              .waiting_s = seconds_of(slice.seconds, Cause::waiting)};
+  times.elapsed_s = std::max(elapsed_s, times.waiting_s);
+  Part part;
+  part.cpu_s = times.cpu_s();
+  part.samples = estimate.samples;
+  part.breakdown = breakdown_of(estimate, fewest_part_samples);
+  part.verdict = judge(times, part.breakdown, {}, 0);
+  return part;
+}
+
+std::vector<Part> parts_of(const Gathering& gathering, const Estimator& estimator, double elapsed_s) {
+  // The same code may behave differently in another part, so a part's own traces come first.
+  constexpr double foreign = 1e-4;
+  const Profile& profile = gathering.profile;
+  std::vector<Part> parts;
+  const double interval_s = profile.splits().interval_s;
+  for (const auto& [index, slice] : profile.intervals) {
+    const double start_s = static_cast<double>(index) * interval_s;
+    const double end_s = index == profile.intervals.rbegin()->first
+                             ? std::clamp(elapsed_s, start_s, start_s + interval_s)
+                             : start_s + interval_s;
+    Part& part =
+        parts.emplace_back(part_of(estimator, slice, (end_s - start_s) * gathering.runs, [&](const TraceModel& trace) {
+          const double away = std::max({start_s - trace.time_s, trace.time_s - end_s, 0.0}) / interval_s;
+          return away == 0 ? 1 : foreign / (1 + away * away);
+        }));
+    part.time_s = end_s;
+    part.scope = "interval";
+  }
+  const std::size_t first_thread = parts.size();
+  for (const auto& [id, slice] : profile.threads) {
+    if (slice.seconds.sum() == 0) continue;
+    Part& part = parts.emplace_back(
+        part_of(estimator, slice, 0, [own = id](const TraceModel& trace) { return trace.id == own ? 1 : foreign; }));
+    part.scope = id == ThreadId{} ? "other threads"
+                                  : fmt::format("{}-{}", slice.name.empty() ? "thread" : slice.name, id.thread);
+  }
+  std::stable_sort(parts.begin() + static_cast<std::ptrdiff_t>(first_thread), parts.end(),
+                   [](const Part& a, const Part& b) { return a.cpu_s > b.cpu_s; });
+  for (Part& part : parts) part.cpu_s /= gathering.runs;
+  return parts;
+}
+
+std::vector<Hotspot> hotspots_of(const HotspotContext& context, const Estimate& estimate, const Result& result) {
+  const Times& times = result.time;
+  std::vector<Hotspot> spots;
+  double whole_s = times.user_s;
+  if (estimate.samples >= fewest_samples) spots = user_hotspots(context, estimate, times.user_s);
+  for (const Cause cause : {Cause::kernel, Cause::waiting}) {
+    if (!is_notable(times, cause)) continue;
+    const bool kernel = cause == Cause::kernel;
+    const double sampled_s =
+        kernel ? times.kernel_s : std::min(times.waiting_s, seconds_of(context.profile.seconds, cause) / result.runs);
+    whole_s += kernel ? times.kernel_s : times.waiting_s;
+    for (Hotspot& spot :
+         calling_lines(context, kernel ? context.profile.kernel_stacks.items() : context.profile.waiting_stacks.items(),
+                       sampled_s)) {
+      spots.push_back(std::move(spot));
+    }
+  }
+  std::ranges::stable_sort(spots, std::greater{}, &Hotspot::seconds);
+  spots.resize(std::min(spots.size(), most_hotspots));
+  const double code_bytes = code_footprint(context.profile.evidence.samples);
+  for (Hotspot& spot : spots) {
+    spot.percent = 100 * share(spot.seconds, whole_s);
+    if (spot.cause == Cause::fetch) spot.observed.footprint_bytes = code_bytes;
+    advise(spot, result.caches);
+  }
+  return spots;
+}
+
+void note_missing_names(const Profile& profile, Symbols& symbols, const std::vector<Hotspot>& spots, RunFacts& facts) {
+  std::map<std::size_t, u64> samples;
+  for (const auto& [address, weight] : profile.evidence.samples) samples[module_of(address)] += weight.samples;
+  for (const auto& [module, count] : samples) {
+    if (count < std::max<u64>(profile.user_samples / 100, 10)) continue;
+    if (const std::optional<Problem> problem = symbols.problem_of(module)) facts.unreadable.push_back(*problem);
+  }
+  for (const Hotspot& spot : spots) {
+    if (spot.percent < 2 || spot.frame.line > 0) continue;
+    facts.unnamed_jit_code = facts.unnamed_jit_code || (spot.module == "[jit]" && spot.frame.function.empty());
+    const bool installed =
+        spot.module.starts_with("/usr/") || spot.module.starts_with("/lib") || !spot.module.starts_with('/');
+    const bool explained = !spot.callers.empty() && spot.callers.front().frame.line > 0;
+    if (!installed && !explained && facts.unreadable.empty() &&
+        std::ranges::count(facts.without_lines, spot.module) == 0) {
+      facts.without_lines.push_back(spot.module);
+    }
+  }
+}
+
+RunFacts complete_facts(const Gathering& gathering, const MeasureOptions& options) {
+  const Profile& profile = gathering.profile;
+  RunFacts facts = gathering.facts;
+  facts.has_decoder = profile.modules.decoder().has_value();
+  facts.replay_problem = gathering.inspector.tally().replay_problem;
+  facts.burst_problem = gathering.inspector.tally().burst_problem;
+  facts.untraced = gathering.policy.spared();
+  facts.quota_throttled_s /= gathering.runs;
+  facts.sampled_user_s = profile.seconds[Activity::user] / gathering.runs;
+  facts.sampled_kernel_s = seconds_of(profile.seconds, Cause::kernel) / gathering.runs;
+  if (profile.splits().interval_s > options.splits.interval_s) facts.widened_interval_s = profile.splits().interval_s;
+  return facts;
+}
+
+}  // namespace
+
+Result conclude(Gathering& gathering, const MeasureOptions& options, const Machine& machine) {
+  Profile& profile = gathering.profile;
+  Result result;
+  if (options.processes.empty()) result.command = options.command;
+  result.exit_status = gathering.exit_status;
+  result.runs = gathering.runs;
+  result.cpu = machine.cpu.name;
+  result.caches = machine.caches;
+  result.sampling = gathering.sampling;
+  result.sampling.samples = profile.user_samples;
+  result.sampling.replays = gathering.inspector.tally().replays;
+  result.sampling.bursts = gathering.inspector.tally().bursts;
+  result.sampling.validated = gathering.core.validated;
+  result.time = mean_times(gathering);
+  result.reasons = reasons_for(gathering, result.time);
+
+  const Estimator estimator{profile.evidence, gathering.core};
+  const Estimate estimate = estimator.estimate(profile.evidence.samples);
+  result.breakdown = breakdown_of(estimate, fewest_samples);
+  result.verdict = judge(result.time, result.breakdown, result.reasons, shortest_judged_s / result.runs);
+  result.parts = parts_of(gathering, estimator, result.time.elapsed_s);
+
+  Symbols symbols{profile.modules};
+  RunFacts facts = complete_facts(gathering, options);
+  if (result.time.elapsed_s * result.runs >= shortest_judged_s)
+    result.hotspots = hotspots_of({profile, symbols}, estimate, result);
+  note_missing_names(profile, symbols, result.hotspots, facts);
+  result.findings = findings_for(result, facts, machine);
+  return result;
+}
+
+}  // namespace whystall

@@ -1,0 +1,217 @@
+#include "measure/hotspots.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "sampling/waiting.hpp"
+
+namespace whystall {
+namespace {
+
+constexpr double smallest_share = 0.005;
+constexpr std::size_t most_functions = 24;
+constexpr std::size_t most_located = 64;  // instructions in a function
+constexpr u64 neighbourhood = 256;        // of code without names, which counts as one place
+
+using Entry = std::pair<const Blame, Charge>;
+
+struct Group {
+  double share = 0;
+  std::vector<const Entry*> entries;  // the largest first
+
+  void add(const Entry* entry) {
+    share += entry->second.share;
+    entries.push_back(entry);
+  }
+};
+
+template <class Key>
+std::vector<Group> largest_first(const std::map<Key, Group>& groups) {
+  std::vector<Group> sorted;
+  sorted.reserve(groups.size());
+  for (const auto& [key, group] : groups) sorted.push_back(group);
+  std::ranges::stable_sort(sorted, std::greater{}, &Group::share);
+  return sorted;
+}
+
+std::string situation_of(Cause cause, const Instruction& instruction, const Behaviour& behaviour) {
+  switch (cause) {
+    case Cause::memory: return behaviour.patterns.sum() > 0 ? std::string{name(behaviour.patterns.largest())} : "";
+    case Cause::branch: return instruction.is_indirect() ? "indirect" : "conditional";
+    case Cause::sync:
+      if (instruction.work != Work::locked) return instruction.work == Work::spin ? "spin" : "fence";
+      return behaviour.patterns[AccessPattern::shared] > 0.2 * behaviour.executions ? "contended" : "locked";
+    default: return "";
+  }
+}
+
+Observed observe(const Group& group) {
+  const auto& [blame, largest] = *group.entries.front();
+  Behaviour behaviour;
+  for (const Entry* entry : group.entries) behaviour.add(entry->second.behaviour, 1);
+  Observed observed{situation_of(blame.cause, largest.instruction, behaviour)};
+  if (blame.cause == Cause::memory && behaviour.levels.sum() > 0) {
+    observed.level = behaviour.levels.largest();
+    if (largest.footprint_bytes > 0) observed.footprint_bytes = largest.footprint_bytes;
+  }
+  if (blame.cause == Cause::branch) {
+    observed.miss_percent = 100 * share(behaviour.mispredicted, behaviour.executions);
+    if (!largest.instruction.is_indirect()) observed.taken_percent = 100 * share(behaviour.taken, behaviour.executions);
+  }
+  return observed;
+}
+
+Hotspot hotspot_at(const HotspotContext& context, CodeAddress address) {
+  const Location& location = context.symbols.locate(address);
+  Hotspot spot;
+  spot.frame = location.frame();
+  spot.frames = location.frames;
+  spot.module = location.module;
+  spot.address = location.address;
+  spot.source = context.symbols.source_line(spot.frame, module_of(address));
+  return spot;
+}
+
+std::string print_instruction(const HotspotContext& context, CodeAddress address) {
+  const Modules& modules = context.profile.modules;
+  const std::optional<Decoder>& decoder = modules.decoder();
+  if (!decoder || context.profile.evidence.undecodable.contains(address)) return {};
+  return decoder->print(modules.read(address, longest_instruction), context.symbols.locate(address).address);
+}
+
+// The function, or for code without names the neighbourhood.
+CodeAddress area_of(Symbols& symbols, CodeAddress address) {
+  return symbols.function_start(address).value_or(address + -static_cast<i64>(offset_of(address) % neighbourhood));
+}
+
+std::vector<Caller> callers_of(const HotspotContext& context, CodeAddress hot) {
+  Symbols& symbols = context.symbols;
+  const CodeAddress area = area_of(symbols, hot);
+  std::map<std::tuple<std::string, std::string, std::string, int>, double> counts;
+  double stacks = 0;
+  for (const StackSample& stack : context.profile.user_stacks.items()) {
+    const CodeAddress address = stack.space->locate(stack.sample.registers.ip);
+    if (module_of(address) != module_of(area) || area_of(symbols, address) != area) continue;
+    if (const std::optional<CodeAddress> call = symbols.telling_caller(symbols.unwind(stack))) {
+      const Location& location = symbols.locate(*call);
+      counts[{location.module, location.frame().function, location.frame().file, location.frame().line}] += 1;
+    }
+    if (++stacks == 300) break;
+  }
+  std::vector<Caller> callers;
+  for (const auto& [key, count] : counts) {
+    const auto& [module, function, file, line] = key;
+    if (count >= 0.05 * stacks) callers.push_back({{function, file, line}, module, 100 * count / stacks});
+  }
+  std::ranges::stable_sort(callers, std::greater{}, &Caller::percent);
+  return callers;
+}
+
+Hotspot hotspot_of(const HotspotContext& context, const Group& group, double user_s) {
+  const auto& [blame, largest] = *group.entries.front();
+  Hotspot spot = hotspot_at(context, blame.address);
+  spot.seconds = group.share * user_s;
+  spot.cause = blame.cause;
+  spot.instruction = print_instruction(context, blame.address);
+  spot.observed = observe(group);
+  if (!context.symbols.locate(blame.address).is_own_source()) spot.callers = callers_of(context, blame.address);
+  return spot;
+}
+
+// A function's lines that are large enough, and then the rest of it as one.
+void split_into_lines(const HotspotContext& context, const Group& function, double user_s,
+                      std::vector<Hotspot>& spots) {
+  std::map<std::pair<std::string, int>, Group> lines;
+  Group rest;
+  for (std::size_t i = 0; i < function.entries.size(); ++i) {
+    if (i >= most_located) {
+      rest.add(function.entries[i]);
+      continue;
+    }
+    const CodeAddress address = function.entries[i]->first.address;
+    const Location& location = context.symbols.locate(address);
+    // Library code is not the user's to edit, so its lines count as one.
+    const bool by_line = location.frame().line > 0 && !location.in_system_library;
+    const int near = location.in_system_library ? 0 : static_cast<int>(location.address / neighbourhood);
+    lines[by_line ? std::pair{location.frame().file, location.frame().line} : std::pair{std::string{}, near}].add(
+        function.entries[i]);
+  }
+  for (const Group& line : largest_first(lines)) {
+    if (line.share >= smallest_share && line.share >= 0.02 * function.share) {
+      spots.push_back(hotspot_of(context, line, user_s));
+    } else {
+      std::ranges::for_each(line.entries, [&](const Entry* entry) { rest.add(entry); });
+    }
+  }
+  if (rest.share < smallest_share) return;
+  std::ranges::stable_sort(rest.entries, std::greater{}, [](const Entry* entry) { return entry->second.share; });
+  Hotspot& spot = spots.emplace_back(hotspot_of(context, rest, user_s));
+  spot.diffuse = true;
+}
+
+}  // namespace
+
+std::string_view name(Activity activity) {
+  constexpr std::array<std::string_view, 10> names{"user", "system-calls", "page-faults", "interrupts", "asleep",
+                                                   "io",   "locks",        "children",    "stopped",    "blocked"};
+  return names.at(static_cast<std::size_t>(activity));
+}
+
+std::vector<Hotspot> user_hotspots(const HotspotContext& context, const Estimate& estimate, double user_s) {
+  std::map<std::size_t, double> modules;
+  std::vector<const Entry*> entries;
+  for (const Entry& entry : estimate.charges) {
+    modules[module_of(entry.first.address)] += entry.second.share;
+    entries.push_back(&entry);
+  }
+  std::ranges::stable_sort(entries, std::greater{}, [](const Entry* entry) { return entry->second.share; });
+  std::map<std::pair<CodeAddress, Cause>, Group> functions;
+  for (const Entry* entry : entries) {
+    const Blame& blame = entry->first;
+    if (modules[module_of(blame.address)] >= smallest_share)
+      functions[{area_of(context.symbols, blame.address), blame.cause}].add(entry);
+  }
+  std::vector<Group> largest = largest_first(functions);
+  largest.resize(std::min(largest.size(), most_functions));
+  std::vector<Hotspot> spots;
+  for (const Group& function : largest) {
+    if (function.share >= smallest_share) split_into_lines(context, function, user_s, spots);
+  }
+  return spots;
+}
+
+std::vector<Hotspot> calling_lines(const HotspotContext& context, const std::vector<StackSample>& stacks,
+                                   double seconds) {
+  Symbols& symbols = context.symbols;
+  double sampled_s = 0;
+  for (const StackSample& stack : stacks) sampled_s += stack.sample.seconds;
+  std::map<std::tuple<Activity, std::string, CodeAddress, std::string, int>, Hotspot> places;
+  for (const StackSample& stack : stacks) {
+    const Sample& sample = stack.sample;
+    const std::vector<CodeAddress> calls = symbols.unwind(stack);
+    if (module_of(calls[0]) == 0) continue;
+    const Location& innermost = symbols.locate(calls[0]);
+    const bool is_call = sample.activity != Activity::page_fault && sample.activity != Activity::interrupt;
+    const bool look_outwards = innermost.in_system_library || (is_call && !innermost.is_own_source());
+    const CodeAddress place = look_outwards ? symbols.telling_caller(calls).value_or(calls[0]) : calls[0];
+    std::string call = place != calls[0] ? innermost.frames.back().function : "";
+    if (sample.system_call && (call.empty() || call.starts_with("__"))) call = system_call_name(*sample.system_call);
+    const Frame& frame = symbols.locate(place).frame();
+    const auto [entry, is_new] =
+        places.try_emplace({sample.activity, call, area_of(symbols, place), frame.file, frame.line});
+    if (is_new) {
+      entry->second = hotspot_at(context, place);
+      entry->second.cause = cause_of(sample.activity);
+      entry->second.observed = {.situation = std::string{name(sample.activity)}, .call = call};
+      if (place == calls[0] && !is_call) entry->second.instruction = print_instruction(context, place);
+    }
+    entry->second.seconds += seconds * share(sample.seconds, sampled_s);
+  }
+  std::vector<Hotspot> spots;
+  for (auto& [key, spot] : places) {
+    if (spot.seconds >= smallest_share * seconds) spots.push_back(std::move(spot));
+  }
+  return spots;
+}
+
+}  // namespace whystall

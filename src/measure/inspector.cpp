@@ -1,0 +1,178 @@
+#include "measure/inspector.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "os/procfs.hpp"
+#include "os/ptrace.hpp"
+#include "sampling/bursts.hpp"
+
+namespace whystall {
+namespace {
+
+// The budget: enough at the start for a short run to be judged, then a fixed share of the time.
+constexpr double starting_budget_s = 0.1;
+constexpr double budget_share = 0.008;
+
+constexpr double hold_s = 0.0015;   // the program's memory stands still for this long
+constexpr double replay_s = 0.004;  // the rest only warms the models, so it may see memory change
+constexpr std::size_t most_steps = 200'000;
+constexpr std::size_t useful_steps = 1000;
+
+bool is_running(ThreadId id) {
+  return parse_stat(read_or_empty(thread_file(id.process, id.thread, "stat"))).value_or(TaskStatus{}).state == 'R';
+}
+
+bool advance_until(Replayer& replayer, double deadline_s) {
+  while (replayer.executed().size() < most_steps && now_s() < deadline_s) {
+    if (!replayer.advance(512)) return false;
+  }
+  return true;
+}
+
+// Runs `visit` while the thread is held, unless it takes too long to stop.
+void with_held(Tracer& tracer, ThreadId id, const std::function<void()>& visit) {
+  const auto wanted = std::make_shared<bool>(true);
+  if (tracer.interrupt(id, [&visit, wanted] {
+        if (*wanted) visit();
+      }))
+    tracer.serve(0.005);
+  *wanted = false;
+}
+
+}  // namespace
+
+WalkContext walk_context(const Profile& profile, const CoreModel& core) {
+  return {profile.evidence, profile.watched, core,
+          [&profile](CodeAddress address) { return profile.modules.instruction_at(address); },
+          [&profile](CodeAddress address) { return profile.modules.address_before(address); }};
+}
+
+Inspector::Inspector(Profile& profile, const CoreModel& core, bool may_replay)
+    : profile_{profile}, core_{core}, may_replay_{may_replay} {}
+
+void Inspector::note(const Sample& sample, CodeAddress address) {
+  if (sample.activity != Activity::user || !sample.all_registers) return;
+  Unseen& thread = unseen_[sample.id];
+  thread.seconds += sample.seconds;
+  thread.addresses.add(address);
+  since_look_.add({sample.seconds, 1});
+  if (!covered_.contains(address)) ++uncovered_since_look_;
+}
+
+bool Inspector::is_due(double now) const {
+  double gap_s = std::clamp(busy_s_ / 5, 0.01, 0.6);
+  if (2 * uncovered_since_look_ > since_look_.samples) gap_s = std::min(gap_s, 0.04);
+  // A split needs a look at each of its parts, whatever that costs.
+  const Profile::Splits& splits = profile_.splits();
+  const double split_gap_s =
+      std::min(splits.interval_s > 0 ? std::max(splits.interval_s / 3, 0.05) : 1e9, splits.per_thread ? 0.2 : 1e9);
+  const double waited_s = std::min(now - last_look_s_, since_look_.seconds);
+  return waited_s >= split_gap_s ||
+         (waited_s >= gap_s && cost_s_ < starting_budget_s + budget_share * (busy_s_ + waited_s));
+}
+
+std::optional<ThreadId> Inspector::step(Tracer& tracer, Bursts bursts, double time_s) {
+  const double now = now_s();
+  if (!is_due(now)) return std::nullopt;
+  // A thread that has ended or sleeps gives way to the next.
+  std::optional<std::pair<ThreadId, Unseen>> chosen;
+  for (int tries = 0; tries < 16 && !chosen && !unseen_.empty(); ++tries) {
+    auto busiest =
+        unseen_.extract(std::ranges::max_element(unseen_, {}, [](const auto& entry) { return entry.second.seconds; }));
+    if (is_running(busiest.key())) chosen.emplace(busiest.key(), std::move(busiest.mapped()));
+  }
+  if (unseen_.size() > 4096) unseen_.clear();
+  if (!chosen) return std::nullopt;
+
+  const auto& [id, unseen] = *chosen;
+  const bool slowed =
+      !replay(tracer, id, unseen.seconds, time_s) && burst(tracer, bursts, id, unseen.addresses.items());
+  busy_s_ += std::min(now - last_look_s_, since_look_.seconds);
+  since_look_ = {};
+  uncovered_since_look_ = 0;
+  last_look_s_ = now_s();
+  cost_s_ += last_look_s_ - now;
+  return slowed ? std::optional{id} : std::nullopt;
+}
+
+Replayer* Inspector::replayer() {
+  if (may_replay_ && !replayer_) {
+    Expected<std::unique_ptr<Replayer>> made = make_replayer();
+    may_replay_ = static_cast<bool>(made);
+    if (made) {
+      replayer_ = std::move(*made);
+    } else {
+      tally_.replay_problem = made.problem();
+    }
+  }
+  return replayer_.get();
+}
+
+bool Inspector::replay(Tracer& tracer, ThreadId id, double weight_s, double time_s) {
+  Replayer* machine = replayer();
+  if (machine == nullptr) return false;
+  double started_s = 0;
+  bool going = false;
+  with_held(tracer, id, [&] {
+    const std::optional<FullRegisters> registers = trace::read_full_registers(id.thread);
+    if (!registers) return;
+    machine->start(*registers, memory_of(id.thread));
+    started_s = now_s();
+    going = advance_until(*machine, started_s + hold_s);
+  });
+  if (started_s == 0) return false;
+  const std::size_t exact = machine->executed().size();
+  if (going) advance_until(*machine, started_s + replay_s);
+  const std::span<const Executed> executed = machine->executed();
+  if (executed.size() < 32) return false;
+
+  const std::shared_ptr<const AddressSpace> space = profile_.space_of(id.process);
+  const std::size_t kept = std::min({std::max(exact, 2 * useful_steps), Annotator::max_steps, executed.size()});
+  if (!annotator_) annotator_.emplace(core_);
+  Trace trace = annotator_->annotate({id, executed, kept, [&](u64 ip) { return space->locate(ip); }},
+                                     profile_.evidence.addresses);
+  trace.time_s = time_s;
+  trace.weight_s = weight_s;
+  if (covered_.size() > 100'000) covered_.clear();
+  for (const Site& site : trace.sites) {
+    if (covered_.insert(site.address).second) profile_.modules.open(module_of(site.address));
+  }
+  profile_.add(std::move(trace));
+  ++tally_.replays;
+  return executed.size() >= useful_steps;
+}
+
+bool Inspector::burst(Tracer& tracer, Bursts bursts, ThreadId id, const std::vector<CodeAddress>& recent) {
+  const std::optional<Decoder>& decoder = profile_.modules.decoder();
+  if (bursts == Bursts::none || !decoder) return false;
+  const std::shared_ptr<const AddressSpace> space = profile_.space_of(id.process);
+  BurstContext context{*decoder, core_, {}, [&](u64 ip) { return space->locate(ip); }, memory_of(id.thread)};
+  BurstRequest request{.id = id, .addresses = {}, .hits = 2400, .budget_s = 0.02};
+  for (const Site& site : choose_burst_sites(walk_context(profile_, core_), recent)) {
+    if (const std::optional<u64> ip = space->ip_of(site.address)) {
+      context.sites[*ip] = site;
+      request.addresses.push_back(*ip);
+    }
+  }
+  covered_.insert(recent.begin(), recent.end());
+  if (request.addresses.empty()) return false;
+
+  const double start_s = now_s();
+  Expected<Burst> result = Burst{id, {}};
+  if (bursts == Bursts::perf) {
+    result = perf_burst(request);
+  } else {
+    with_held(tracer, id, [&] { result = ptrace_burst(request); });
+  }
+  if (!result && result.problem().error_number != ESRCH) tally_.burst_problem = result.problem();
+  if (!result || result->hits.empty()) return false;
+  constexpr double seconds_per_hit = 6e-6;
+  tally_.burst_cpu_s += std::min(now_s() - start_s, static_cast<double>(result->hits.size()) * seconds_per_hit);
+  ++tally_.bursts;
+  add_burst(*result, context, profile_.watched, profile_.evidence.addresses);
+  return true;
+}
+
+}  // namespace whystall

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "estimate/watched.hpp"
+#include "measure/address_space.hpp"
+#include "measure/modules.hpp"
+
+namespace whystall {
+
+using PerActivity = EnumArray<Activity, 10>;
+
+constexpr Cause cause_of(Activity activity) {
+  if (activity == Activity::user) return Cause::executing;
+  return activity < Activity::asleep ? Cause::kernel : Cause::waiting;
+}
+
+// A sample with all that unwinding needs later.
+struct StackSample {
+  Sample sample;
+  std::shared_ptr<const AddressSpace> space;
+};
+
+// The samples of one interval or thread.
+struct Slice {
+  std::string name;
+  SampleCounts samples;
+  PerActivity seconds;
+};
+
+// All that a measurement gathers. Its size is bounded, however long the run.
+class Profile {
+ public:
+  struct Splits {
+    double interval_s = 0;  // 0 for none
+    bool per_thread = false;
+  };
+
+  explicit Profile(Splits splits) : splits_{splits} {}
+
+  // `time_s` counts from the start of measuring.
+  void add(Sample sample, double time_s);
+  void add(const Mapping& mapping);
+  void add(const Forked& fork);
+  void add(const Renamed& rename);
+  void add(Trace trace);
+  void name_thread(ThreadId id, const std::string& name);
+  // Drops the address spaces of processes that had already ended at the last call.
+  void forget_ended_processes();
+
+  [[nodiscard]] std::shared_ptr<const AddressSpace> space_of(pid_t process) const;
+  // The intervals grow when there are too many of them to keep.
+  [[nodiscard]] const Splits& splits() const { return splits_; }
+
+  Modules modules;
+  Evidence evidence;
+  WatchedSites watched;
+  PerActivity seconds;
+  u64 user_samples = 0;
+  Reservoir<StackSample, 1200> user_stacks;
+  Reservoir<StackSample, 400> kernel_stacks;
+  Reservoir<StackSample, 400> waiting_stacks;
+  std::map<u64, Slice> intervals;
+  std::map<ThreadId, Slice> threads;  // the default id holds the threads that there was no room for
+
+ private:
+  // The instruction that a sample at some address waited for.
+  struct Predecessor {
+    CodeAddress address{};
+    Instruction instruction;
+  };
+
+  const std::optional<Predecessor>& predecessor(CodeAddress address, const Sample& sample);
+  void add_to_slices(const Sample& sample, CodeAddress address, double time_s);
+  void widen_intervals();
+
+  Splits splits_;
+  std::size_t interval_entries_ = 0;
+  std::map<pid_t, std::shared_ptr<AddressSpace>> spaces_;
+  std::set<pid_t> ended_;
+  std::unordered_map<CodeAddress, std::optional<Predecessor>> predecessors_;
+  Dice dice_;
+};
+
+}  // namespace whystall

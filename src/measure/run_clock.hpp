@@ -1,0 +1,31 @@
+#pragma once
+
+#include "result/result.hpp"
+#include "sampling/task_tree.hpp"
+
+namespace whystall {
+
+// Accounts for the time of one run, from the start of measuring.
+class RunClock {
+ public:
+  // Counts from now. For a program that has only just been launched, pass no tree.
+  void start(const TaskTree* tree, pid_t root);
+
+  [[nodiscard]] bool started() const { return started_at_s_ > 0; }
+  [[nodiscard]] double elapsed_s() const;
+  // `reaped` is what the launched process and the children that it waited for have used in all.
+  [[nodiscard]] Times times(const TaskTree& tree, std::optional<CpuTimes> reaped) const;
+  [[nodiscard]] double throttled_s() const;
+
+ private:
+  double started_at_s_ = 0;
+  pid_t root_ = 0;
+  CpuTimes cpu_;
+  double runnable_s_ = 0;
+  std::optional<double> throttled_s_;
+};
+
+// What the CPU times leave of the elapsed time, or the time in which every thread was seen blocked, whichever is more.
+double waiting_time(const Times& times, double seen_blocked_s);
+
+}  // namespace whystall

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "diagnose/facts.hpp"
+#include "measure/inspector.hpp"
+#include "measure/options.hpp"
+#include "measure/tracing_policy.hpp"
+#include "os/front.hpp"
+
+namespace whystall {
+
+// What the runs of one measurement add to.
+struct Gathering {
+  Gathering(const MeasureOptions& options, const Machine& machine)
+      : core{core_model(machine.cpu, machine.caches)},
+        profile{options.splits},
+        inspector{profile, core, options.replay && options.ptrace} {}
+
+  CoreModel core;
+  Profile profile;
+  Inspector inspector;
+  TracingPolicy policy;
+  RunFacts facts;
+  SamplingSummary sampling;
+  Times times;  // summed over the runs
+  int runs = 0;
+  std::optional<int> exit_status;
+};
+
+struct Failure {
+  enum class Kind : u8 { not_found, not_runnable, bad_input, measuring, abandoned };
+
+  Kind kind = Kind::measuring;
+  Problem problem;
+};
+
+// Launches or attaches, and samples until the program ends or the user has had enough.
+[[nodiscard]] std::optional<Failure> sample_one_run(const MeasureOptions& options, const Machine& machine, Front& front,
+                                                    Gathering& into);
+
+}  // namespace whystall

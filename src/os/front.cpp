@@ -1,0 +1,135 @@
+#include "os/front.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "base/clock.hpp"
+
+namespace whystall {
+namespace {
+
+// Everything but our own faults.
+sigset_t relayed_signals() {
+  sigset_t set;
+  sigfillset(&set);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&set, fault);
+  return set;
+}
+
+// Else one of our own descriptors would take the place of a closed stderr.
+void occupy_closed_standard_descriptors() {
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDWR | O_CLOEXEC) < 0) return;
+  }
+}
+
+void stop_with(int signal) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  ::kill(::getpid(), signal);
+  ::sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  ::sigprocmask(SIG_BLOCK, &only, nullptr);
+}
+
+Expected<int> serve_as_front(pid_t worker, const Descriptor& relay) {
+  let_go_of(STDIN_FILENO);
+  let_go_of(STDOUT_FILENO);
+  const sigset_t signals = relayed_signals();
+  for (;;) {
+    siginfo_t info{};
+    int status = 0;
+    if (::sigwaitinfo(&signals, &info) < 0) continue;
+    if (info.si_signo == SIGCHLD) {
+      if (::waitpid(worker, &status, WNOHANG) != worker) continue;
+      if (WIFEXITED(status)) return WEXITSTATUS(status);
+      return Problem{"measuring failed", fmt::format("whystall's sampling process was ended by a signal: {}",
+                                                     ::strsignal(WTERMSIG(status)))};
+    }
+    if (info.si_pid == worker) {
+      if (info.si_signo != SIGCONT) stop_with(info.si_signo);
+    } else if (const auto number = static_cast<char>(info.si_signo); info.si_pid != ::getpid()) {
+      [[maybe_unused]] const ssize_t sent = ::write(relay.get(), &number, 1);  // fails only if the worker has ended
+    }
+  }
+}
+
+}  // namespace
+
+void let_go_of(int standard_descriptor) {
+  const Descriptor nothing{::open("/dev/null", O_RDWR | O_CLOEXEC)};
+  if (nothing) ::dup2(nothing.get(), standard_descriptor);
+}
+
+void Front::wait(double timeout_s, const std::vector<int>& others) const {
+  std::vector<pollfd> watched{{relay_.get(), POLLIN, 0}, {own_signals_.get(), POLLIN, 0}};
+  for (const int fd : others) watched.push_back({fd, POLLIN, 0});
+  double whole = 0;
+  const double fraction = std::modf(std::max(timeout_s, 0.0), &whole);
+  const timespec timeout{static_cast<time_t>(whole), static_cast<long>(fraction * 1e9)};
+  ::ppoll(watched.data(), watched.size(), &timeout, nullptr);
+}
+
+std::vector<Front::Signal> Front::take_signals() {
+  std::array<char, 64> numbers{};
+  const ssize_t count = relay_ ? ::read(relay_.get(), numbers.data(), numbers.size()) : -1;
+  if (count == 0) relay_.reset();
+  // A signal to the whole group reaches us too, and no later than the front can relay it.
+  for (signalfd_siginfo own{}; ::read(own_signals_.get(), &own, sizeof own) > 0;) {
+    received_at_s_[static_cast<int>(own.ssi_signo)] = now_s();
+  }
+  std::vector<Signal> signals;
+  for (ssize_t i = 0; i < count; ++i) {
+    const int number = static_cast<unsigned char>(numbers[static_cast<std::size_t>(i)]);
+    const auto own = received_at_s_.extract(number);
+    signals.push_back({number, own && now_s() - own.mapped() < 1});
+  }
+  return signals;
+}
+
+void Front::stop(int signal) const {
+  if (::getppid() == pid_) ::kill(pid_, signal);
+}
+
+void Front::resume() const { stop(SIGCONT); }
+
+Expected<int> run_behind_front(const std::function<int(Front&)>& work) {
+  occupy_closed_standard_descriptors();
+  Inheritance inherited;
+  const sigset_t signals = relayed_signals();
+  ::sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
+  inherited.ignores_children = ::signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+  // Attaching takes a descriptor for each thread on each CPU.
+  ::getrlimit(RLIMIT_NOFILE, &inherited.descriptors);
+  const rlimit raised{inherited.descriptors.rlim_max, inherited.descriptors.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &raised);
+
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return system_problem("cannot make a pipe", errno);
+  Descriptor from_front{ends[0]};
+  Descriptor to_worker{ends[1]};
+  const pid_t front = ::getpid();
+  const pid_t worker = ::fork();
+  if (worker < 0) return system_problem("cannot start a process", errno);
+  if (worker > 0) {
+    from_front.reset();
+    return serve_as_front(worker, to_worker);
+  }
+  to_worker.reset();
+  ::prctl(PR_SET_NAME, "stall-sampler");  // so that `pkill -9 whystall` spares it
+  Descriptor own_signals{::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK)};
+  if (!own_signals) return system_problem("cannot watch for signals", errno);
+  Front link{front, std::move(from_front), std::move(own_signals), inherited};
+  return work(link);
+}
+
+}  // namespace whystall

@@ -1,0 +1,59 @@
+// The process that the user started is only a front. Its child does the work, so that when the front is killed
+// there is still someone to disarm breakpoints and let go of the measured program.
+#pragma once
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "base/handles.hpp"
+
+namespace whystall {
+
+// What a program would have inherited had the user started it directly.
+struct Inheritance {
+  sigset_t mask{};
+  bool ignores_children = false;
+  rlimit descriptors{};
+};
+
+// The working child's view of the front.
+class Front {
+ public:
+  struct Signal {
+    int number = 0;
+    bool whole_group = false;  // as from the terminal: every process of the job got it
+  };
+
+  Front(pid_t pid, Descriptor relay, Descriptor own_signals, Inheritance inherited)
+      : pid_{pid}, relay_{std::move(relay)}, own_signals_{std::move(own_signals)}, inherited_{inherited} {}
+
+  // Sleeps until a signal comes, a child changes state, one of `others` is readable, or the time is up.
+  void wait(double timeout_s, const std::vector<int>& others = {}) const;
+  // The signals that the front received since the last call.
+  std::vector<Signal> take_signals();
+  // Known after `take_signals`.
+  [[nodiscard]] bool is_gone() const { return !relay_; }
+  // Mirror the measured program's job control, so that the shell sees it.
+  void stop(int signal) const;
+  void resume() const;
+  [[nodiscard]] const Inheritance& inherited() const { return inherited_; }
+
+ private:
+  pid_t pid_;
+  Descriptor relay_;
+  Descriptor own_signals_;
+  Inheritance inherited_;
+  std::map<int, double> received_at_s_;
+};
+
+// Runs `work` in a child, and returns its exit status in both processes.
+Expected<int> run_behind_front(const std::function<int(Front&)>& work);
+
+// Points a standard descriptor at /dev/null, so that its other end notices when the program closes its own copy.
+void let_go_of(int standard_descriptor);
+
+}  // namespace whystall

@@ -1,0 +1,64 @@
+#include "os/perf_event.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace whystall {
+namespace {
+
+std::size_t page_bytes() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZE)); }
+
+}  // namespace
+
+Expected<Descriptor> open_perf_event(perf_event_attr attributes, pid_t thread, int cpu) {
+  attributes.size = sizeof attributes;
+  const long fd = ::syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+  if (fd < 0) return system_problem("perf_event_open failed", errno);
+  return Descriptor{static_cast<int>(fd)};
+}
+
+bool redirect_output(const Descriptor& event, const Descriptor& owner) {
+  return ::ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, owner.get()) == 0;
+}
+
+bool enable_for(const Descriptor& event, std::size_t samples) {
+  return ::ioctl(event.get(), PERF_EVENT_IOC_REFRESH, static_cast<int>(samples)) == 0;
+}
+
+Expected<Ring> Ring::map(const Descriptor& event, std::size_t bytes) {
+  for (bytes = std::max(std::bit_floor(bytes), page_bytes());; bytes /= 2) {
+    Expected<SharedMapping> mapping = SharedMapping::of(event, page_bytes() + bytes, PROT_READ | PROT_WRITE);
+    if (mapping) return Ring{std::move(*mapping)};
+    if (bytes <= std::max<std::size_t>(page_bytes(), 32 * kib)) {
+      return system_problem("cannot map a buffer for samples", mapping.problem().error_number,
+                            "raise kernel.perf_event_mlock_kb, or the limit on locked memory (ulimit -l)");
+    }
+  }
+}
+
+void Ring::drain(const std::function<void(const perf_event_header&, Bytes)>& visit) {
+  auto* control = reinterpret_cast<perf_event_mmap_page*>(mapping_.bytes().data());
+  const Bytes data = mapping_.bytes().subspan(page_bytes());
+  // The kernel writes the head after the records; acquiring it makes them visible.
+  const u64 head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+  for (u64 tail = control->data_tail; tail < head;) {
+    const Bytes rest = data.subspan(static_cast<std::size_t>(tail % data.size()));
+    const auto header = load<perf_event_header>(rest.data());  // records are aligned, so a header never wraps
+    if (header.size < sizeof header) break;
+    Bytes record = rest.first(std::min<std::size_t>(header.size, rest.size()));
+    if (record.size() < header.size) {
+      joined_.assign(record.begin(), record.end());
+      joined_.insert(joined_.end(), data.data(), data.data() + (header.size - record.size()));
+      record = joined_;
+    }
+    visit(header, record.subspan(sizeof header));
+    tail += header.size;
+  }
+  // Only we write the tail; releasing it keeps the kernel from overwriting what we still read.
+  __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+}
+
+}  // namespace whystall

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <functional>
+#include <vector>
+
+#include "base/handles.hpp"
+#include "base/numbers.hpp"
+
+namespace whystall {
+
+// Sets the size itself. `cpu` is -1 for any.
+Expected<Descriptor> open_perf_event(perf_event_attr attributes, pid_t thread, int cpu);
+// Sends an event's records to the ring of another.
+[[nodiscard]] bool redirect_output(const Descriptor& event, const Descriptor& owner);
+// Enables an event for so many samples.
+[[nodiscard]] bool enable_for(const Descriptor& event, std::size_t samples);
+
+class Ring {
+ public:
+  // Takes less than `bytes` if the limit on locked memory demands it.
+  static Expected<Ring> map(const Descriptor& event, std::size_t bytes);
+
+  // Passes each whole record, without its header, and frees its space.
+  void drain(const std::function<void(const perf_event_header&, Bytes)>& visit);
+
+ private:
+  explicit Ring(SharedMapping mapping) : mapping_{std::move(mapping)} {}
+
+  SharedMapping mapping_;
+  std::vector<u8> joined_;  // a record that wraps around the end
+};
+
+}  // namespace whystall

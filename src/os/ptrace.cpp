@@ -1,0 +1,57 @@
+#include "os/ptrace.hpp"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace whystall::trace {
+namespace {
+
+bool is_debug_trap(const siginfo_t& info) {
+  return info.si_signo == SIGTRAP && (info.si_code == TRAP_HWBKPT || info.si_code == TRAP_TRACE);
+}
+
+}  // namespace
+
+std::optional<Problem> seize(pid_t thread) {
+  if (::ptrace(PTRACE_SEIZE, thread, nullptr, long{PTRACE_O_TRACESYSGOOD}) == 0) return std::nullopt;
+  return system_problem("ptrace failed", errno);
+}
+
+bool interrupt(pid_t thread) { return ::ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0; }
+bool resume(pid_t thread) { return ::ptrace(PTRACE_CONT, thread, nullptr, nullptr) == 0; }
+bool resume_to_system_call(pid_t thread) { return ::ptrace(PTRACE_SYSCALL, thread, nullptr, nullptr) == 0; }
+bool single_step(pid_t thread) { return ::ptrace(PTRACE_SINGLESTEP, thread, nullptr, nullptr) == 0; }
+bool detach(pid_t thread, int signal) { return ::ptrace(PTRACE_DETACH, thread, nullptr, long{signal}) == 0; }
+
+Status peek(pid_t thread) {
+  siginfo_t info{};
+  // A tracer sees its stops without WSTOPPED, and so is not misled by job control.
+  if (::waitid(P_PID, static_cast<id_t>(thread), &info, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+    return {Status::Kind::not_ours};
+  if (info.si_pid == 0) return {Status::Kind::running};
+  if (info.si_code != CLD_TRAPPED) return {Status::Kind::exited};
+  if (info.si_status >> 8 != 0) return {Status::Kind::interrupted};
+  if (info.si_status == (SIGTRAP | 0x80)) return {Status::Kind::system_call};
+  return {Status::Kind::signal, info.si_status};
+}
+
+void reap(pid_t thread) { ::waitpid(thread, nullptr, WNOHANG | __WALL); }
+
+bool stopped_by_debug_trap(pid_t thread) {
+  siginfo_t info{};
+  return ::ptrace(PTRACE_GETSIGINFO, thread, nullptr, &info) == 0 && is_debug_trap(info);
+}
+
+bool debug_trap_pending(pid_t thread) {
+  std::array<siginfo_t, 32> queued{};
+  for (__ptrace_peeksiginfo_args range{.off = 0, .flags = 0, .nr = queued.size()};; range.off += queued.size()) {
+    const long count = ::ptrace(PTRACE_PEEKSIGINFO, thread, &range, queued.data());
+    if (count <= 0) return false;
+    if (std::any_of(queued.begin(), queued.begin() + count, is_debug_trap)) return true;
+  }
+}
+
+}  // namespace whystall::trace

@@ -1,0 +1,18 @@
+// Architectures without a decoder: /proc gives the instruction pointer of a stopped thread on all of them.
+#include "base/files.hpp"
+#include "os/procfs.hpp"
+#include "os/ptrace.hpp"
+
+namespace whystall::trace {
+
+std::optional<StoppedState> read_state(pid_t thread) {
+  const std::optional<BlockedCall> call = parse_syscall(read_or_empty(process_file(thread, "syscall")));
+  if (!call) return std::nullopt;
+  return StoppedState{.registers = {.ip = call->ip}, .all_registers = false, .system_call = call->number};
+}
+
+std::optional<FullRegisters> read_full_registers(pid_t /*thread*/) { return std::nullopt; }
+
+std::size_t set_breakpoints(pid_t /*thread*/, std::span<const u64> /*addresses*/) { return 0; }
+
+}  // namespace whystall::trace

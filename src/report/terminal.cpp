@@ -1,0 +1,117 @@
+#include "report/terminal.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.hpp"
+
+namespace whystall {
+namespace {
+
+using Ink = Page::Ink;
+
+Cause cause_named(std::string_view node) {
+  const auto* found = std::ranges::find(cause_names, node);
+  return found == cause_names.end() ? Cause::memory : static_cast<Cause>(found - cause_names.begin());
+}
+
+void write_row(Page& page, int level, std::string_view label, double percent, std::string_view beside, Cause cause,
+               bool marked) {
+  const std::string indented = std::string(2 * static_cast<std::size_t>(level), ' ').append(label);
+  page.add(fmt::format("{:18}{:3.0f}%", indented, percent), marked ? Ink::strong : Ink::plain);
+  page.add(fmt::format(" {:>8}  ", beside), Ink::faint).bar(percent, cause);
+  if (marked) page.add("  <==", Ink::strong);
+  page.end_line();
+}
+
+// Time in the kernel or off the CPU, and its reasons.
+void write_outside(Page& page, const Result& result, Cause cause) {
+  const bool kernel = cause == Cause::kernel;
+  const double seconds = kernel ? result.time.kernel_s : result.time.waiting_s;
+  const double whole_s = kernel ? result.time.cpu_s() : result.time.elapsed_s;
+  const bool judged = result.verdict.cause != Cause::unknown || !result.hotspots.empty();
+  if (!judged || share(seconds, whole_s) < (page.style().verbose ? 0.005 : 0.2)) return;
+  page.gap();
+  page.paragraph(2, kernel ? "Of the CPU time:" : "Of the elapsed time:", Ink::faint);
+  write_row(page, 1, name(cause), 100 * share(seconds, whole_s), format_seconds(seconds), cause,
+            result.verdict.cause == cause);
+  for (const Reason& reason : result.reasons) {
+    const double percent = 100 * share(reason.seconds, whole_s);
+    if (reason.cause == cause && percent >= 1)
+      write_row(page, 2, reason.name, percent, format_seconds(reason.seconds), cause, false);
+  }
+}
+
+void write_tree(Page& page, const Result& result) {
+  if (std::ranges::none_of(result.breakdown, [](const Node& node) { return node.percent.has_value(); })) return;
+  page.gap();
+  page.paragraph(2, fmt::format("Of the {} of CPU time in user mode:", format_seconds(result.time.user_s)), Ink::faint);
+  for (const Node& node : result.breakdown) {
+    const bool optional = node.level > 2 || node.name == "unknown";
+    if (!node.percent || (optional && *node.percent < 1 && !page.style().verbose)) continue;
+    const std::string margin =
+        fmt::format("{}{:.0f}", page.style().unicode ? "±" : "+-", std::max(node.margin.value_or(0), 1.0));
+    write_row(page, node.level, node.name, *node.percent, margin, cause_named(node.name),
+              node.name == result.verdict.node);
+  }
+}
+
+void write_summary(Page& page, const Result& result) {
+  const Times& time = result.time;
+  const SamplingSummary& sampling = result.sampling;
+  std::string text = fmt::format("{} elapsed, {} CPU", format_seconds(time.elapsed_s), format_seconds(time.cpu_s()));
+  if (time.cpu_s() >= 0.05) text += fmt::format(" ({:.0f}% in the kernel)", 100 * time.kernel_s / time.cpu_s());
+  text += result.runs > 1 ? fmt::format(", the mean of {} runs.", result.runs) : ".";
+  if (time.paused_s >= 0.03 * time.elapsed_s && time.paused_s > 0.001)
+    text += fmt::format(" Measuring held it up for {}.", format_seconds(time.paused_s));
+  if (std::ranges::any_of(result.breakdown, [](const Node& node) { return node.percent.has_value(); })) {
+    text += fmt::format(" Estimated from {} samples", format_count(sampling.samples));
+    for (const auto& [count, noun] : {std::pair{sampling.replays, "replay"}, {sampling.bursts, "burst"}}) {
+      if (count > 0) text += fmt::format(" and {} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+    }
+    const auto no_pmu = std::ranges::find(result.findings, "no-pmu", &Finding::id);
+    text += no_pmu == result.findings.end() ? "." : fmt::format(": {}.", no_pmu->cause);
+  }
+  page.gap();
+  page.paragraph(2, text, Ink::faint);
+}
+
+std::string capitalised(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
+void write_findings(Page& page, const Result& result) {
+  for (const Finding& finding : result.findings) {
+    if (finding.id == "no-pmu") continue;  // it is in the summary
+    page.gap();
+    page.paragraph(4, fmt::format("[{}] {}: {}.", finding.id, finding.what, finding.cause), Ink::plain, "  !");
+    page.paragraph(4, capitalised(finding.remedy));
+  }
+}
+
+}  // namespace
+
+std::string terminal_report(const Result& result, const TerminalStyle& style) {
+  Page page{style};
+  page.paragraph(0, result.verdict.text, Ink::strong);
+  const bool kernel_first = result.verdict.cause == Cause::kernel;
+  write_outside(page, result, kernel_first ? Cause::kernel : Cause::waiting);
+  write_outside(page, result, kernel_first ? Cause::waiting : Cause::kernel);
+  write_tree(page, result);
+  write_hotspots(page, result);
+  write_parts(page, result);
+  write_summary(page, result);
+  write_findings(page, result);
+  return page.text();
+}
+
+std::string problem_text(const Problem& problem) {
+  std::string text = printable(fmt::format("whystall: {}: {}", problem.what, problem.cause)) + '\n';
+  if (!problem.remedy.empty()) text += fmt::format("  {}\n", printable(capitalised(problem.remedy)));
+  return text;
+}
+
+}  // namespace whystall

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "report/page.hpp"
+#include "result/result.hpp"
+
+namespace whystall {
+
+std::string terminal_report(const Result& result, const TerminalStyle& style);
+std::string problem_text(const Problem& problem);
+
+// The sections that have a file of their own.
+void write_hotspots(Page& page, const Result& result);
+void write_parts(Page& page, const Result& result);
+
+}  // namespace whystall

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "base/numbers.hpp"
+
+namespace whystall {
+
+// The one vocabulary for all methods.
+enum class Cause : u8 {
+  fetch,
+  branch,
+  backend,
+  memory,
+  l1,
+  arithmetic,
+  sync,
+  executing,
+  smt,
+  kernel,
+  waiting,
+  unknown
+};
+
+constexpr std::array<std::string_view, 12> cause_names{"fetch", "branch",     "backend", "memory",
+                                                       "l1",    "arithmetic", "sync",    "executing",
+                                                       "smt",   "kernel",     "waiting", "unknown"};
+
+constexpr std::string_view name(Cause cause) { return cause_names.at(static_cast<std::size_t>(cause)); }
+
+// An array indexed by an enumeration.
+template <class Enum, std::size_t Size, class T = double>
+struct EnumArray {
+  std::array<T, Size> values{};
+
+  constexpr T& operator[](Enum key) { return values[static_cast<std::size_t>(key)]; }
+  constexpr const T& operator[](Enum key) const { return values[static_cast<std::size_t>(key)]; }
+
+  constexpr void add(const EnumArray& other, T factor) {
+    for (std::size_t i = 0; i < Size; ++i) values[i] += other.values[i] * factor;
+  }
+  [[nodiscard]] constexpr T sum() const {
+    T total{};
+    for (const T& value : values) total += value;
+    return total;
+  }
+  [[nodiscard]] constexpr Enum largest() const {
+    std::size_t best = 0;
+    for (std::size_t i = 1; i < Size; ++i) best = values[i] > values[best] ? i : best;
+    return static_cast<Enum>(best);
+  }
+};
+
+using PerCause = EnumArray<Cause, cause_names.size()>;
+
+// Where an access finds its data or code.
+enum class Level : u8 { l1, l2, l3, dram };
+using PerLevel = EnumArray<Level, 4>;
+
+constexpr std::string_view name(Level level) {
+  return std::array<std::string_view, 4>{"l1", "l2", "l3", "dram"}.at(static_cast<std::size_t>(level));
+}
+
+}  // namespace whystall

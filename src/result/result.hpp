@@ -1,0 +1,146 @@
+// What a measurement found. docs/result-format.md describes each field.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/problem.hpp"
+#include "result/cause.hpp"
+
+namespace whystall {
+
+struct Finding {
+  std::string id;
+  std::string what;
+  std::string cause;
+  std::string remedy;
+  std::vector<std::string> events{};
+};
+
+inline Finding finding_from(std::string id, const Problem& problem) {
+  return {std::move(id), problem.what, problem.cause, problem.remedy};
+}
+
+struct Times {
+  double elapsed_s = 0;
+  double user_s = 0;
+  double kernel_s = 0;
+  double waiting_s = 0;   // elapsed time during which no thread was on a CPU
+  double runnable_s = 0;  // summed over threads: ready to run, but given no CPU
+  double paused_s = 0;    // summed over threads: held by us
+
+  [[nodiscard]] double cpu_s() const { return user_s + kernel_s; }
+};
+
+struct Verdict {
+  std::string text;
+  std::optional<std::string> node;
+  Cause cause = Cause::unknown;
+};
+
+struct Node {
+  std::string name;
+  int level = 1;
+  std::optional<std::string> parent;
+  std::optional<double> percent;
+  std::optional<double> margin;
+};
+
+// One reason for time in the kernel or off the CPU.
+struct Reason {
+  Cause cause = Cause::unknown;
+  std::string name;
+  double seconds = 0;
+};
+
+struct Frame {
+  std::string function;
+  std::string file{};
+  int line = 0;
+};
+
+struct Caller {
+  Frame frame;
+  std::string module;
+  double percent = 0;  // of the hot spot
+};
+
+enum class AccessPattern : u8 { dependent, scattered, streaming, prefetched, stores, shared };
+
+constexpr std::string_view name(AccessPattern pattern) {
+  constexpr std::array<std::string_view, 6> names{"dependent",  "scattered", "streaming",
+                                                  "prefetched", "stores",    "shared"};
+  return names.at(static_cast<std::size_t>(pattern));
+}
+
+// What was seen at a hot spot. Advice rests on nothing else.
+struct Observed {
+  std::string situation;  // narrows the cause: an access pattern, a kind of branch, a reason for waiting
+  std::optional<double> footprint_bytes{};
+  std::optional<Level> level{};
+  std::optional<double> miss_percent{};
+  std::optional<double> taken_percent{};
+  std::string call{};  // the library function or system call
+};
+
+struct Hotspot {
+  double percent = 0;
+  double seconds = 0;
+  Cause cause = Cause::unknown;
+  Frame frame;                // the innermost one outside system headers
+  std::vector<Frame> frames;  // all that are inlined here, the innermost first
+  std::string module;
+  u64 address = 0;  // as the module's symbols count
+  std::string instruction;
+  std::string source;
+  bool diffuse = false;  // stands for many lines of its function, each too small to list
+  std::vector<Caller> callers;
+  Observed observed;
+  std::string seen;
+  std::string advice;
+};
+
+struct Part {
+  std::optional<double> time_s;  // when the interval ended
+  std::string scope;
+  double cpu_s = 0;
+  u64 samples = 0;
+  Verdict verdict;
+  std::vector<Node> breakdown;
+};
+
+struct CacheSizes {
+  u64 code_bytes = 0;  // 0 where the machine does not say
+  u64 l1_bytes = 0;
+  u64 l2_bytes = 0;
+  u64 l3_bytes = 0;
+};
+
+struct SamplingSummary {
+  std::string sampler;  // timer, ptrace or none
+  u64 samples = 0;      // in user mode
+  u64 lost = 0;
+  u64 replays = 0;
+  u64 bursts = 0;
+  bool validated = false;
+};
+
+struct Result {
+  std::string method = "sampled";
+  std::vector<std::string> command;
+  std::optional<int> exit_status;
+  int runs = 1;
+  std::string cpu;
+  CacheSizes caches;
+  SamplingSummary sampling;
+  Times time;
+  Verdict verdict;
+  std::vector<Node> breakdown;
+  std::vector<Reason> reasons;
+  std::vector<Part> parts;
+  std::vector<Hotspot> hotspots;
+  std::vector<Finding> findings;
+};
+
+}  // namespace whystall
