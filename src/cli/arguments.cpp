@@ -31,7 +31,7 @@ class HelpFormatter final : public CLI::Formatter {
            "COMMAND]\n";
   }
   std::string make_option_opts(const CLI::Option* option) const override {
-    return option->get_type_size() == 0 ? "" : " " + std::string{split(option->get_type_name(), ':').front()};
+    return option->get_items_expected_max() == 0 ? "" : " " + std::string{split(option->get_type_name(), ':').front()};
   }
 };
 
@@ -99,7 +99,7 @@ void declare(CLI::App& app, Given& given, RunRequest& request) {
 std::vector<std::string> take_command(const CLI::App& app, std::vector<std::string>& arguments) {
   const auto takes_value = [&](const std::string& name) {
     const CLI::Option* option = app.get_option_no_throw(name);
-    return option != nullptr && option->get_type_size() > 0;
+    return option != nullptr && option->get_items_expected_max() > 0;
   };
   auto at = arguments.begin();
   while (at != arguments.end() && *at != "--" && at->size() > 1 && at->front() == '-') {

@@ -39,36 +39,61 @@ std::string full_path(Dwarf_Die& unit, const char* file) {
   return (is_relative_to_folder ? std::filesystem::path{folder} / file : file).lexically_normal();
 }
 
-// Adds the function and the inlined calls that hold `address`, outermost first. A function may lie inside any
-// scope, even inside another function that does not hold the address, as a lambda does.
-bool find_scopes(Dwarf_Die& parent, u64 address, int depth, std::vector<Dwarf_Die>& scopes) {
+template <class Visit>
+void each_child(Dwarf_Die& parent, Visit visit) {
   Dwarf_Die child;
-  if (depth > deepest_nesting || dwarf_child(&parent, &child) != 0) return false;
-  do {
-    const int tag = dwarf_tag(&child);
-    const bool is_code = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-    if (is_code && dwarf_haspc(&child, address) > 0) {
-      scopes.push_back(child);
-      find_scopes(child, address, depth + 1, scopes);
-      return true;
-    }
-    const bool may_nest = tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
-                          tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_enumeration_type;
-    if ((tag == DW_TAG_lexical_block || (may_nest && scopes.empty())) && find_scopes(child, address, depth + 1, scopes))
-      return true;
-  } while (dwarf_siblingof(&child, &child) == 0);
-  return false;
+  for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) visit(child);
 }
 
-std::vector<SourcePlace> frames_in(Dwarf_Die& unit, u64 address) {
+void add_ranges(Dwarf_Die& die, std::vector<DieRange>& ranges) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
+    if (start > 1) ranges.push_back({start, end, dwarf_dieoffset(&die)});  // the linker puts discarded code at 0 or 1
+  }
+}
+
+// A function may lie inside any scope, even inside another function, as a lambda does.
+void add_functions(Dwarf_Die& scope, int depth, std::vector<DieRange>& ranges) {
+  constexpr std::array nesting{DW_TAG_subprogram,     DW_TAG_namespace,        DW_TAG_module,       DW_TAG_class_type,
+                               DW_TAG_structure_type, DW_TAG_enumeration_type, DW_TAG_lexical_block};
+  each_child(scope, [&](Dwarf_Die& child) {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_subprogram) add_ranges(child, ranges);
+    if (depth < deepest_nesting && std::ranges::count(nesting, tag) > 0) add_functions(child, depth + 1, ranges);
+  });
+}
+
+// Adds the inlined calls that hold `address`, outermost first.
+void add_inlined(Dwarf_Die scope, u64 address, int depth, std::vector<Dwarf_Die>& scopes) {
+  const std::size_t known = scopes.size();
+  each_child(scope, [&](Dwarf_Die& child) {
+    if (scopes.size() > known || depth > deepest_nesting) return;
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&child, address) > 0) scopes.push_back(child);
+    if (scopes.size() > known || tag == DW_TAG_lexical_block) add_inlined(child, address, depth + 1, scopes);
+  });
+}
+
+std::optional<Dwarf_Die> die_at(Dwarf* dwarf, const std::vector<DieRange>& sorted, u64 address) {
+  const auto after = std::ranges::upper_bound(sorted, address, {}, &DieRange::start);
+  Dwarf_Die die;
+  if (after == sorted.begin() || address >= std::prev(after)->end ||
+      dwarf_offdie(dwarf, std::prev(after)->die, &die) == nullptr)
+    return std::nullopt;
+  return die;
+}
+
+std::vector<SourcePlace> frames_in(Dwarf_Die& unit, const std::optional<Dwarf_Die>& function, u64 address) {
   SourcePlace place;
   if (Dwarf_Line* line = dwarf_getsrc_die(&unit, address)) {
     place.file = full_path(unit, dwarf_linesrc(line, nullptr, nullptr));
     dwarf_lineno(line, &place.line);
   }
-  std::vector<Dwarf_Die> scopes;
-  find_scopes(unit, address, 0, scopes);
-  if (scopes.empty()) return {place};
+  if (!function) return {place};
+  std::vector<Dwarf_Die> scopes{*function};
+  add_inlined(*function, address, 0, scopes);
   Dwarf_Files* files = nullptr;
   dwarf_getsrcfiles(&unit, &files, nullptr);
   std::vector<SourcePlace> frames;
@@ -105,32 +130,27 @@ const Symbol* DebugInfo::function_at(u64 address) const {
 }
 
 // Clang writes no .debug_aranges, so ask the units themselves.
-std::optional<u64> DebugInfo::unit_at(u64 address) {
-  if (!units_) {
-    units_.emplace();
-    Dwarf_Die die;
-    for (Dwarf_CU* unit = nullptr;
-         dwarf() != nullptr && dwarf_get_units(dwarf(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
-      Dwarf_Addr base = 0;
-      Dwarf_Addr start = 0;
-      Dwarf_Addr end = 0;
-      for (ptrdiff_t next = 0; die.addr != nullptr && (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
-        if (start > 1)
-          units_->push_back({start, end, dwarf_dieoffset(&die)});  // the linker puts discarded code at 0 or 1
-      }
-    }
-    std::ranges::stable_sort(*units_, {}, &UnitRange::start);
+const std::vector<DieRange>& DebugInfo::units() {
+  if (units_) return *units_;
+  std::vector<DieRange>& ranges = units_.emplace();
+  Dwarf_Die die;
+  for (Dwarf_CU* unit = nullptr;
+       dwarf() != nullptr && dwarf_get_units(dwarf(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
+    if (die.addr != nullptr) add_ranges(die, ranges);
   }
-  const auto after = std::ranges::upper_bound(*units_, address, {}, &UnitRange::start);
-  if (after == units_->begin() || address >= std::prev(after)->end) return std::nullopt;
-  return std::prev(after)->unit;
+  std::ranges::stable_sort(ranges, {}, &DieRange::start);
+  return ranges;
 }
 
 std::vector<SourcePlace> DebugInfo::frames_at(u64 address) {
   std::vector<SourcePlace> frames(1);
-  Dwarf_Die unit;
-  if (const std::optional<u64> offset = unit_at(address); offset && dwarf_offdie(dwarf(), *offset, &unit) != nullptr) {
-    frames = frames_in(unit, address);
+  if (std::optional<Dwarf_Die> unit = die_at(dwarf(), units(), address)) {
+    const auto [functions, is_new] = functions_by_unit_.try_emplace(dwarf_dieoffset(&*unit));
+    if (is_new) {
+      add_functions(*unit, 0, functions->second);
+      std::ranges::stable_sort(functions->second, {}, &DieRange::start);
+    }
+    frames = frames_in(*unit, die_at(dwarf(), functions->second, address), address);
   }
   // A symbol has the scopes that DWARF leaves out for a function that is local to its file.
   const Symbol* symbol = function_at(address);

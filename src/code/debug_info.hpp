@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "code/elf_file.hpp"
 
 struct Dwarf;
@@ -12,6 +14,13 @@ struct SourcePlace {
   int line = 0;
 };
 
+// Code that one DWARF entry describes.
+struct DieRange {
+  u64 start = 0;
+  u64 end = 0;
+  u64 die = 0;
+};
+
 // A module's symbols and DWARF, from its own file or its separate debug file.
 class DebugInfo {
  public:
@@ -20,24 +29,18 @@ class DebugInfo {
   // The innermost inlined frame first. Whatever the file does not say is left empty.
   std::vector<SourcePlace> frames_at(u64 address);
   [[nodiscard]] const Symbol* function_at(u64 address) const;
-  // Null if there is none.
-  Dwarf* dwarf();
 
  private:
-  struct UnitRange {
-    u64 start = 0;
-    u64 end = 0;
-    u64 unit = 0;
-  };
-
-  std::optional<u64> unit_at(u64 address);
+  Dwarf* dwarf();  // null if there is none
+  const std::vector<DieRange>& units();
 
   Elf* own_;
   std::optional<ElfFile> separate_;
   std::vector<Symbol> functions_;
   // Opened on first use: compressed sections take a while.
   std::optional<std::unique_ptr<Dwarf, int (*)(Dwarf*)>> dwarf_;
-  std::optional<std::vector<UnitRange>> units_;
+  std::optional<std::vector<DieRange>> units_;
+  std::map<u64, std::vector<DieRange>> functions_by_unit_;
 };
 
 }  // namespace whystall

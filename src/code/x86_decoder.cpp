@@ -218,6 +218,7 @@ Instruction classify(const Decoded& decoded) {
     }
   }
   known.work = work_of(decoded, known);
+  if (known.work == Work::string) known.writes = {};  // its pointers advance without waiting for its data
   if (known.work != Work::floating && clears_register(decoded, known)) known.reads = {};
   if (const ZydisAccessedFlags* flags = raw.cpu_flags; flags != nullptr && known.work != Work::string) {
     if (flags->tested != 0) known.reads.add(flags_register);

@@ -9,15 +9,6 @@ namespace {
 
 using Kind = Operation::Kind;
 
-// A block operation is replayed a cache line at a time. Its stores are recorded as this instruction.
-Instruction block_store() {
-  Instruction store;
-  store.work = Work::string;
-  store.memory.size = 64;
-  store.memory.writes = true;
-  return store;
-}
-
 class X86Replayer final : public Replayer {
  public:
   explicit X86Replayer(OperationCache operations) : operations_{std::move(operations)} {}
@@ -33,6 +24,7 @@ class X86Replayer final : public Replayer {
     memory_.reset(std::move(memory));
     operations_.begin_replay();
     executed_.clear();
+    executed_.reserve(256 * kib);  // growing would copy it while the thread is held
   }
 
   bool advance(std::size_t count) override {
@@ -42,7 +34,7 @@ class X86Replayer final : public Replayer {
       next_ = ip_ + operation->instruction.length;
       data_ = 0;
       if (!execute(*operation)) return false;
-      executed_.push_back({ip_, data_, operation->kind == Kind::fill ? &block_store_ : &operation->instruction});
+      executed_.push_back({ip_, data_, &operation->instruction});
       ip_ = next_;
     }
     return true;
@@ -158,7 +150,7 @@ class X86Replayer final : public Replayer {
     return true;
   }
 
-  // The ABI keeps the direction flag clear.
+  // A line at a time, and a copy as two accesses. The ABI keeps the direction flag clear.
   bool block(const Operation& operation) {
     const bool copies = operation.kind == Kind::copy;
     const bool overlaps = copies && reg(rdi) - reg(rsi) < 64;
@@ -168,7 +160,7 @@ class X86Replayer final : public Replayer {
     for (std::size_t at = 0; at < size; ++at) line[at] = static_cast<u8>(reg(rax) >> 8 * (at % operation.width));
     if ((copies && !memory_.read(reg(rsi), line.data(), size)) || !memory_.write(reg(rdi), line.data(), size))
       return false;
-    if (copies) executed_.push_back({ip_, reg(rdi), &block_store_});
+    if (copies) executed_.push_back({ip_, reg(rdi), &operation.instruction});
     data_ = reg(copies ? rsi : rdi);
     reg(rdi) += size;
     if (copies) reg(rsi) += size;
@@ -205,7 +197,6 @@ class X86Replayer final : public Replayer {
   OperationCache operations_;
   ShadowMemory memory_;
   std::vector<Executed> executed_;
-  Instruction block_store_ = block_store();
   u64 ip_ = 0;
   u64 next_ = 0;
   u64 data_ = 0;

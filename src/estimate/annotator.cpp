@@ -5,10 +5,6 @@
 namespace whystall {
 namespace {
 
-// L1 is indexed by the offset within a page.
-constexpr std::size_t l1_sets = 64;
-constexpr u64 page_lines = 64;
-
 // Keeps the lines of different processes apart, in the bits that addresses do not use.
 u64 space_of(pid_t process) { return static_cast<u64>(process) << 42; }
 
@@ -18,6 +14,29 @@ u64 physical(u64 line) { return scramble(line / page_lines) / page_lines * page_
 u16 distance_to(const std::unordered_map<u64, std::size_t>& last, u64 key, std::size_t now) {
   const auto found = last.find(key);
   return found == last.end() ? 0 : static_cast<u16>(now - found->second);
+}
+
+// The predictor meets a trace's first branches without their history, and misses some only for that reason.
+// So give them the miss rates that they have in the rest of the trace.
+void even_out_first_branches(Trace& trace) {
+  constexpr std::size_t history_branches = 256;
+  const auto is_branch = [&](const Step& step) { return trace.sites[step.site].instruction.needs_prediction(); };
+  std::vector<double> executions(trace.sites.size());
+  std::vector<double> misses(trace.sites.size());
+  std::vector<Step*> first;
+  for (Step& step : trace.steps) {
+    if (!is_branch(step)) continue;
+    if (first.size() < history_branches) {
+      first.push_back(&step);
+    } else {
+      executions[step.site] += 1;
+      misses[step.site] += step.mispredicted ? 1 : 0;
+    }
+  }
+  Dice dice;
+  for (Step* step : first) {
+    if (executions[step->site] > 0) step->mispredicted = dice.chance(misses[step->site] / executions[step->site]);
+  }
 }
 
 }  // namespace
@@ -47,6 +66,7 @@ Step Annotator::observe(const Executed& now, u64 next_ip, u64 space) {
     const u64 line = now.data / line_bytes | space;
     step.data = reach(l1_, line);
     step.streaming = step.data != Reach::l1 && streams_.foresees(now.ip, line);
+    step.enters_page = step.streaming && line % page_lines == 0;
   }
   step.taken = instruction.flow != Flow::next && next_ip != now.ip + instruction.length;
   step.mispredicted = instruction.needs_prediction() && predictor_.mispredicts(now.ip, next_ip);
@@ -79,14 +99,14 @@ Trace Annotator::annotate(const Replay& replay, SeenAddresses& addresses) {
 
   Trace trace;
   trace.id = replay.id;
-  std::map<std::pair<u64, const Instruction*>, u16> sites;
+  std::unordered_map<u64, u16> sites;
   std::vector<Reservoir<u64, 4>> missed;
   std::unordered_map<u64, std::size_t> last_store;
   std::unordered_map<u64, std::size_t> last_miss;
   for (std::size_t i = 0; i < replay.kept && i + 1 < all.size(); ++i) {
     const Executed& now = all[i];
     Step step = observe(now, all[i + 1].ip, space);
-    const auto [site, is_new] = sites.try_emplace({now.ip, now.instruction}, static_cast<u16>(trace.sites.size()));
+    const auto [site, is_new] = sites.try_emplace(now.ip, static_cast<u16>(trace.sites.size()));
     if (is_new) {
       trace.sites.push_back({replay.locate(now.ip), *now.instruction});
       missed.emplace_back();
@@ -106,6 +126,7 @@ Trace Annotator::annotate(const Replay& replay, SeenAddresses& addresses) {
     }
     trace.steps.push_back(step);
   }
+  even_out_first_branches(trace);
   note_writes(replay, space);
   for (std::size_t site = 0; site < missed.size(); ++site) {
     for (const u64 address : missed[site].items())

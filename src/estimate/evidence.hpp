@@ -51,9 +51,10 @@ struct Step {
   Reach code : 2 = Reach::l1;
   bool taken : 1 = false;
   bool mispredicted : 1 = false;
-  bool unobserved : 1 = false;  // a branch whose outcome is a guess
-  bool streaming : 1 = false;   // a miss that a hardware prefetcher can foresee
-  bool shared : 1 = false;      // of a line that another thread writes
+  bool unobserved : 1 = false;   // a branch whose outcome is a guess
+  bool streaming : 1 = false;    // a miss that a hardware prefetcher can foresee
+  bool enters_page : 1 = false;  // the first of a stream in a new page
+  bool shared : 1 = false;       // of a line that another thread writes
 };
 
 // A stretch of one thread's execution.

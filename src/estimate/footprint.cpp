@@ -1,6 +1,8 @@
 #include "estimate/footprint.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "estimate/caches.hpp"
 
@@ -49,7 +51,8 @@ PerLevel levels_beyond(double footprint_bytes, const CacheSizes& caches) {
   const double bytes = std::max(footprint_bytes, 1.0);
   // Data that fits in L2 missed only because the model had not seen it yet.
   if (bytes <= static_cast<double>(caches.l2_bytes)) return {{0, 1, 0, 0}};
-  const double in_l3 = std::min(share(caches.l3_bytes, bytes), 1.0);
+  // Past its size L3 fades fast: it is shared, and a sweep evicts each line before its next use.
+  const double in_l3 = std::min(std::pow(share(caches.l3_bytes, bytes), 2), 1.0);
   return {{0, 0, in_l3, 1 - in_l3}};
 }
 

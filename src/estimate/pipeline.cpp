@@ -1,14 +1,24 @@
 #include "estimate/pipeline.hpp"
 
 #include <algorithm>
+#include <queue>
+#include <utility>
 
 namespace whystall {
 namespace {
 
 // Cycles for each line that a prefetched stream delivers from a level.
-constexpr PerLevel stream_cycles{{0, 2, 4, 14}};
-// Cycles that a line of code from a level costs while the predictor runs ahead of the fetch.
-constexpr PerLevel fetch_cycles{{0, 4, 16, 60}};
+constexpr PerLevel stream_cycles{{0, 2, 4, 18}};
+// Cycles that a line of code from a level costs. The next line is prefetched; a jump's target is only as long as the
+// branch target buffer and the TLB still hold it, which they do for code that fits in L2.
+constexpr PerLevel next_line_cycles{{0, 2.5, 7, 20}};
+constexpr PerLevel jump_cycles{{0, 7, 60, 200}};
+// Bandwidth varies less between machines and programs than latency does.
+constexpr double most_stream_scale = 2;
+// The part of a miss that is address translation. A prefetch cannot retire before that.
+constexpr double translation_share = 0.4;
+// Real code keeps a core's full width up only in short runs, and less when it shares the core.
+constexpr double sustained_share = 0.75;
 constexpr double retire_cycles = 1.0 / 8;
 constexpr double forwarding_cycles = 4;
 constexpr double contended_cycles = 100;    // to take a line from another core
@@ -18,6 +28,12 @@ double weighted(const PerLevel& shares, const PerLevel& cycles) {
   double sum = 0;
   for (std::size_t i = 0; i < shares.values.size(); ++i) sum += shares.values[i] * cycles.values[i];
   return sum;
+}
+
+// The least time between one taken branch and the next, even when both are predicted.
+double redirect_cycles(Flow flow) {
+  if (flow == Flow::indirect_call || flow == Flow::indirect_jump) return 3;
+  return flow == Flow::call || flow == Flow::ret ? 2 : 1.25;
 }
 
 // The times at which the last users of a queue's entries left it.
@@ -33,6 +49,25 @@ class Queue {
  private:
   std::vector<double> freed_;
   std::size_t next_ = 0;
+};
+
+// Instructions wait here for their inputs. It fills long before the window does when many depend on a miss.
+class Scheduler {
+ public:
+  explicit Scheduler(std::size_t entries) : entries_{entries} {}
+
+  // When an instruction that arrives at `time` finds room.
+  double admit(double time) {
+    if (leaving_.size() < entries_) return time;
+    time = std::max(time, leaving_.top());
+    leaving_.pop();
+    return time;
+  }
+  void hold_until(double time) { leaving_.push(time); }
+
+ private:
+  std::size_t entries_;
+  std::priority_queue<double, std::vector<double>, std::greater<>> leaving_;
 };
 
 // Execution units, shared in order of dispatch.
@@ -51,6 +86,7 @@ class Core {
         model_{model},
         scenario_{scenario},
         window_{model.window},
+        scheduler_{model.scheduler},
         stores_{model.store_queue},
         misses_{model.misses_in_flight},
         completed_(trace.steps.size()),
@@ -66,10 +102,15 @@ class Core {
     double start = dispatched;
     for (const u8 id : instruction.reads.ids) start = std::max(start, ready_[id]);
     if (instruction.accesses_memory()) start = std::max(start, access(instruction, dispatched));
+    if (instruction.work != Work::move && start > dispatched + 1) {
+      front_ = scheduler_.admit(front_);
+      scheduler_.hold_until(start);
+    }
     const double done = execute(instruction, dispatched, start);
     for (const u8 id : instruction.writes.ids) ready_[id] = done;
     ready_[no_register] = 0;
-    completed_[index] = done;
+    // A core that does not drain for a lock passes its value on at once.
+    completed_[index] = instruction.work == Work::locked && !model_.locks_drain ? dispatched : done;
     if (step_.mispredicted && scenario_.branch) front_ = std::max(front_, done + model_.mispredict);
 
     const double gap = std::max(done - retired_, retire_cycles);
@@ -91,31 +132,33 @@ class Core {
 
   double dispatch(const Instruction& instruction) {
     const bool fused = after_compare_ && instruction.flow == Flow::conditional;
-    if (!fused) front_ += share(1, model_.width);
+    if (!fused) front_ += share(1, model_.width) / sustained_share;
     if (step_.code != Reach::l1 && scenario_.fetch) {
+      const PerLevel& foreseen = before_.taken ? jump_cycles : next_line_cycles;
       front_ +=
-          weighted(levels_of(step_.code, scenario_.code_beyond), after_mispredict_ ? model_.latency : fetch_cycles);
+          weighted(levels_of(step_.code, scenario_.code_beyond), before_.mispredicted ? model_.latency : foreseen);
     }
-    if (step_.taken) last_taken_ = front_ = std::max(front_, last_taken_ + 1);
+    if (step_.taken) last_taken_ = front_ = std::max(front_, last_taken_ + redirect_cycles(instruction.flow));
     front_ = std::max(front_, window_.next_free());
     if (instruction.memory.writes && stores_.next_free() > front_) {
       delayed_by(Cause::memory, stores_.next_free() - retired_);
       front_ = stores_.next_free();
     }
     after_compare_ = instruction.fuses;
-    after_mispredict_ = step_.mispredicted;
+    before_ = step_;
     return front_;
   }
 
   // When a line that misses arrives, if it is asked for at `asked`.
   double fill(double asked, double dispatched) {
     const PerLevel levels = levels_of(step_.data, scenario_.data_beyond);
-    const double transfer = scenario_.miss_scale * weighted(levels, stream_cycles);
-    const double latency = scenario_.miss_scale * (weighted(levels, model_.latency) - model_.latency[Level::l1]);
+    const double scale = step_.streaming ? std::min(scenario_.miss_scale, most_stream_scale) : scenario_.miss_scale;
+    const double transfer = scale * weighted(levels, stream_cycles);
+    const double latency = scale * (weighted(levels, model_.latency) - model_.latency[Level::l1]);
     if (step_.streaming) {
-      // The prefetcher asks early, so only the bandwidth limits it.
+      // The prefetcher asks early, so only the bandwidth limits it, except where it must start again in a new page.
       stream_ = std::max(stream_, dispatched - latency) + transfer;
-      return stream_;
+      return step_.enters_page ? std::max(stream_, asked + latency) : stream_;
     }
     const double arrives = std::max(asked, misses_.next_free()) + latency;
     misses_.take_until(arrives);
@@ -143,7 +186,8 @@ class Core {
       shared_line_ = arrives;
     }
     line_arrives_[index_] = scenario_.miss_scale > 0 ? arrives : 0;
-    if (instruction.work == Work::prefetch) arrives = misses ? std::max(asked, buffer_free) : asked;
+    if (instruction.work == Work::prefetch)
+      arrives = misses ? std::max(asked + translation_share * (arrives - asked), buffer_free) : asked;
     if (!memory.reads) return asked;
     delayed_by(Cause::memory, arrives - asked);
     if (instruction.work == Work::prefetch) return arrives;
@@ -158,6 +202,16 @@ class Core {
     return std::max({start, retired_, committed_}) + cycles;
   }
 
+  double lock(double dispatched, double start) {
+    // Without the lock it would be a plain access, and not wait for the one before.
+    if (!scenario_.sync) return step_.store_distance != 0 ? dispatched + 1 : start;
+    start = std::max(start - forwarding_cycles, dispatched);
+    if (step_.shared) return serialise(start, contended_cycles);
+    if (model_.locks_drain) return serialise(start, model_.locked);
+    delayed_by(Cause::sync, model_.locked);
+    return unlocked_ = std::max(start, unlocked_) + model_.locked;
+  }
+
   double execute(const Instruction& instruction, double dispatched, double start) {
     const auto on = [&](Port& port, double occupancy) { return std::max(start, port.take(dispatched, occupancy)); };
     const double unit = 1.5 / static_cast<double>(model_.width);
@@ -170,11 +224,8 @@ class Core {
         if (!scenario_.arithmetic) return start + 1;
         delayed_by(Cause::arithmetic, model_.divide);
         return on(divider_, model_.divide / 2.5) + model_.divide;
-      case Work::locked:
-        // Without the lock it would be a plain access, and not wait for the one before.
-        if (!scenario_.sync && step_.store_distance != 0) return dispatched + 1;
-        return serialise(std::max(start - forwarding_cycles, dispatched),
-                         step_.shared ? contended_cycles : model_.locked);
+      case Work::locked: return lock(dispatched, start);
+      case Work::string: return on(integer_, 1);
       case Work::fence: return serialise(start, 2 * model_.locked);
       case Work::spin: return serialise(start, model_.spin);
       default: return start;
@@ -194,12 +245,14 @@ class Core {
   double last_taken_ = 0;
   double retired_ = 0;
   double committed_ = 0;  // stores leave in order
+  double unlocked_ = 0;
   double stream_ = 0;
   double shared_line_ = 0;
   std::size_t shared_accesses_ = 0;
   bool after_compare_ = false;
-  bool after_mispredict_ = false;
+  Step before_;
   Queue window_;
+  Scheduler scheduler_;
   Queue stores_;
   Queue misses_;
   Port loads_;

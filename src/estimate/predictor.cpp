@@ -7,7 +7,11 @@ namespace {
 
 constexpr u64 history_base = 0x2545F4914F6CDD1D;
 
-constexpr u64 power(u64 base, std::size_t exponent) { return exponent == 0 ? 1 : base * power(base, exponent - 1); }
+constexpr u64 power(u64 base, std::size_t exponent) {
+  u64 product = 1;
+  while (exponent-- > 0) product *= base;
+  return product;
+}
 
 }  // namespace
 
@@ -45,8 +49,8 @@ bool Predictor::mispredicts(u64 branch, u64 outcome) {
   Entry* proven = &own.usual;
   std::size_t first_longer = 0;
   for (std::size_t table = 0; table < slots.size(); ++table) {
-    const u64 history =
-        prefix_hashes_[position_] - prefix_hashes_[static_cast<u8>(position_ - history_lengths[table])] * shifts[table];
+    const u64 history = prefix_hashes_[position_] -
+                        prefix_hashes_[(position_ - history_lengths[table]) % prefix_hashes_.size()] * shifts[table];
     const u64 hash = (history ^ identity) * history_base;
     slots[table] = &tables_[table * entries_ + (static_cast<std::size_t>(hash >> 28) & (entries_ - 1))];
     tags[table] = tag_of(hash);
@@ -74,7 +78,8 @@ bool Predictor::mispredicts(u64 branch, u64 outcome) {
   train(*longest, actual);
 
   const u64 extended = prefix_hashes_[position_] * history_base + event;
-  prefix_hashes_[++position_] = extended;
+  position_ = (position_ + 1) % prefix_hashes_.size();
+  prefix_hashes_[position_] = extended;
   return wrong;
 }
 

@@ -18,7 +18,7 @@ class Predictor {
   bool mispredicts(u64 branch, u64 outcome);
 
  private:
-  static constexpr std::array<std::size_t, 7> history_lengths{3, 7, 14, 28, 56, 112, 224};
+  static constexpr std::array<std::size_t, 7> history_lengths{3, 8, 18, 40, 96, 224, 520};
 
   struct Entry {
     u16 tag = 0;
@@ -36,8 +36,8 @@ class Predictor {
   std::size_t entries_;
   std::vector<Branch> branches_;
   std::vector<Entry> tables_;
-  std::array<u64, 256> prefix_hashes_{};  // of the whole history, at each of the last branches
-  u8 position_ = 0;
+  std::array<u64, 1024> prefix_hashes_{};  // of the whole history, at each of the last branches
+  std::size_t position_ = 0;
 };
 
 }  // namespace whystall

@@ -30,6 +30,38 @@ std::size_t landing_site(const Trace& trace, std::size_t step) {
   return trace.steps[std::min(step + (fused ? 2 : 1), last)].site;
 }
 
+bool misses(const Step& step) { return step.data != Reach::l1 || step.shared; }
+
+// Of several misses in flight, which one holds up retirement is more a matter of chance than the model can know.
+// So half of each stall for memory is shared among all the misses of its stretch.
+void share_out_stalls(const Trace& trace, Run& run) {
+  const auto cost = [&](std::size_t i) {
+    const Step& step = trace.steps[i];
+    if (!misses(step) || (run[i].cause != Cause::memory && run[i].stall > 0)) return 0.0;
+    return step.data == Reach::l2 ? 0.1 : 1.0;
+  };
+  for (std::size_t first = 0; first < run.size(); first += stretch_steps) {
+    const std::size_t end = std::min(first + stretch_steps, run.size());
+    double costs = 0;
+    double pooled = 0;
+    for (std::size_t i = first; i < end; ++i) {
+      costs += cost(i);
+      if (run[i].cause == Cause::memory) pooled += run[i].stall / 2;
+    }
+    for (std::size_t i = first; i < end && costs > 0; ++i) {
+      const double gained = pooled * cost(i) / costs;
+      const double change = gained - (run[i].cause == Cause::memory ? run[i].stall / 2 : 0);
+      run[i] = {run[i].gap + change, run[i].stall + change, gained > 0 ? Cause::memory : run[i].cause};
+    }
+  }
+}
+
+Run run_with_stalls(const Trace& trace, const CoreModel& core, const Scenario& scenario) {
+  Run run = simulate(trace, core, scenario);
+  share_out_stalls(trace, run);
+  return run;
+}
+
 struct Landings {
   std::vector<double> all;  // cycles, for each site
   std::vector<double> memory;
@@ -38,24 +70,50 @@ struct Landings {
 
 Landings landings_of(const Trace& trace, const Run& run) {
   Landings landings{std::vector<double>(trace.sites.size()), std::vector<double>(trace.sites.size())};
+  double working = 0;
+  double loads = 0;
+  for (std::size_t i = 0; i < run.size(); ++i) {
+    working += run[i].gap - run[i].stall;
+    loads += instruction_at(trace, i).memory.reads ? 1 : 0;
+    landings.total += run[i].gap;
+  }
+  // Real cores put more samples behind a load that hits than this model does. Those must not pass for misses.
+  const double per_load = std::min(share(0.4 * working, loads), 1.0);
+  const double kept = 1 - per_load * loads / working;
   for (std::size_t i = 0; i < run.size(); ++i) {
     const std::size_t site = landing_site(trace, i);
-    landings.all[site] += run[i].gap;
+    landings.all[site] +=
+        run[i].stall + kept * (run[i].gap - run[i].stall) + (instruction_at(trace, i).memory.reads ? per_load : 0);
     if (run[i].cause == Cause::memory) landings.memory[site] += run[i].stall;
-    landings.total += run[i].gap;
   }
   return landings;
 }
 
+// Spares the runs that could not differ.
+bool may_have(const Trace& trace, Cause cause) {
+  return std::ranges::any_of(trace.steps, [&](const Step& step) {
+    const Work work = trace.sites[step.site].instruction.work;
+    switch (cause) {
+      case Cause::memory: return misses(step);
+      case Cause::sync: return work == Work::locked || work == Work::fence || work == Work::spin;
+      case Cause::arithmetic: return work == Work::divide;
+      case Cause::fetch: return step.code != Reach::l1;
+      case Cause::branch: return step.mispredicted;
+      default: return true;
+    }
+  });
+}
+
 double log_odds(double probability) {
-  const double bounded = std::clamp(probability, 0.01, 0.99);
+  const double bounded = std::clamp(probability, 0.02, 0.98);
   return std::log(bounded / (1 - bounded));
 }
 
 // What a miss really costs depends on TLBs, prefetchers and neighbours, none of which a trace shows. So scale the
 // cost until the model puts as many samples behind the misses as were seen there.
 double fit_miss_scale(const Trace& trace, const CoreModel& core, Scenario scenario, const SampleCounts& samples) {
-  const Landings nominal = landings_of(trace, simulate(trace, core, scenario));
+  if (!may_have(trace, Cause::memory)) return 1;
+  const Landings nominal = landings_of(trace, run_with_stalls(trace, core, scenario));
   std::vector<double> behind_miss(trace.sites.size());
   Weight seen;
   double seen_behind = 0;
@@ -69,16 +127,19 @@ double fit_miss_scale(const Trace& trace, const CoreModel& core, Scenario scenar
   if (seen.samples == 0 || std::ranges::max(behind_miss) == 0) return 1;
 
   const double observed = share(seen_behind, seen.seconds);
-  const double variance = 0.15 + 1 / (static_cast<double>(seen.samples) * observed * (1 - observed) + 1);
+  const double variance = 0.25 + 1 / (static_cast<double>(seen.samples) * observed * (1 - observed) + 1);
   double sum = 0;
   double weights = 0;
-  for (const double log_scale : {-3.0, -2.0, -1.0, 0.0, 1.0, 2.0}) {
+  for (const double log_scale : {-1.5, -0.75, 0.0, 0.75, 1.5, 2.25}) {
     scenario.miss_scale = std::exp(log_scale);
-    const Landings landings = log_scale == 0 ? nominal : landings_of(trace, simulate(trace, core, scenario));
+    const Landings landings = log_scale == 0 ? nominal : landings_of(trace, run_with_stalls(trace, core, scenario));
     double behind = 0;
     for (std::size_t site = 0; site < trace.sites.size(); ++site) behind += behind_miss[site] * landings.all[site];
     const double error = log_odds(behind / landings.total) - log_odds(observed);
-    const double weight = std::exp(-(error * error / variance + log_scale * log_scale) / 2) + 1e-300;
+    // Misses often cost more than the core's figures say, but seldom much less. And a large error is more likely
+    // the model's own than a sign of either, so it counts for little.
+    const double surprise = log_scale / (log_scale < 0 ? 0.6 : 1.3);
+    const double weight = std::exp(-surprise * surprise / 2) / std::pow(1 + error * error / variance / 4, 2.5);
     sum += weight * log_scale;
     weights += weight;
   }
@@ -106,6 +167,7 @@ std::vector<PerCause> peel(const Trace& trace, const CoreModel& core, Scenario s
   std::vector<PerCause> costs(left.size());
   for (const Cause cause : peeling_order) {
     scenario = without(scenario, cause);
+    if (!may_have(trace, cause)) continue;
     const std::vector<double> after = by_stretch(simulate(trace, core, scenario));
     for (std::size_t i = 0; i < left.size(); ++i) {
       costs[i][cause] = std::max(left[i] - after[i], 0.0);
@@ -122,13 +184,13 @@ void add_stretch(const Trace& trace, const Run& full, std::size_t first, PerCaus
   PerCause stalls;
   double mispredicts = 0;
   double guessed = 0;
-  double misses = 0;
+  double missed = 0;
   for (std::size_t i = first; i < end; ++i) {
     const Step& step = trace.steps[i];
     stalls[full[i].cause] += full[i].stall;
     mispredicts += step.mispredicted ? 1 : 0;
     guessed += step.mispredicted && step.unobserved ? 1 : 0;
-    misses += step.data != Reach::l1 || step.shared ? 1 : 0;
+    missed += misses(step) ? 1 : 0;
   }
   // Other work goes on during a stall, so removing it saves only a part of its length.
   PerCause saved;
@@ -144,7 +206,7 @@ void add_stretch(const Trace& trace, const Run& full, std::size_t first, PerCaus
     SiteModel& site = sites[step.site];
     site.spread.add(cost, share(1, end - first));
     if (step.mispredicted && !step.unobserved) site.branch_blame += share(cost[Cause::branch], mispredicts - guessed);
-    if (step.data != Reach::l1 || step.shared) site.memory_blame += share(cost[Cause::memory], misses);
+    if (misses(step)) site.memory_blame += share(cost[Cause::memory], missed);
   }
 }
 
@@ -205,7 +267,7 @@ TraceModel model_trace(const Trace& trace, const Evidence& evidence, const CoreM
     model.sites[i].site = trace.sites[i];
     model.sites[i].behaviour = behaviour[i];
   }
-  const Run full = simulate(trace, core, scenario);
+  const Run full = run_with_stalls(trace, core, scenario);
   const std::vector<PerCause> costs = peel(trace, core, scenario, full);
   for (std::size_t i = 0; i < costs.size(); ++i) add_stretch(trace, full, i * stretch_steps, costs[i], model.sites);
   find_holders(trace, full, model.sites);

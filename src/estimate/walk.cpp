@@ -15,7 +15,7 @@ constexpr double unobserved_miss_rate = 0.1;
 class Walker {
  public:
   Walker(const WalkContext& context, std::vector<CodeAddress> starts)
-      : context_{context}, starts_{std::move(starts)}, code_{context.core.caches.code_bytes, 64} {}
+      : context_{context}, starts_{std::move(starts)}, code_{context.core.caches.code_bytes, l1_sets} {}
 
   Trace walk(std::size_t steps) {
     CodeAddress at = starts_.front();
@@ -71,6 +71,7 @@ class Walker {
     if (const Watched* seen = watched(address)) {
       if (!dice_.chance(seen->new_lines / seen->executions)) return;
       step.streaming = dice_.chance(share(seen->streaming, seen->new_lines));
+      step.enters_page = step.streaming && dice_.below(page_lines) == 0;
     }
     step.data = Reach::beyond;
   }

@@ -19,7 +19,7 @@ u64 target_of(const Instruction& jump, const Registers& registers, const ReadMem
 
 void add_burst(const Burst& burst, const BurstContext& context, WatchedSites& watched, SeenAddresses& addresses) {
   Predictor predictor{context.core.predictor_entries};
-  Cache l1{context.core.caches.l1_bytes, 64};
+  Cache l1{context.core.caches.l1_bytes, l1_sets};
   StreamDetector streams;
   for (const auto& [ip, site] : context.sites) ++watched[site.address].bursts;
   for (std::size_t i = 0; i < burst.hits.size(); ++i) {

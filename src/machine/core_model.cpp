@@ -36,6 +36,7 @@ CoreModel core_model(const CpuIdentity& cpu, const CacheSizes& caches) {
           .validated = row["validated"] == "yes",
           .width = count("width"),
           .window = count("window"),
+          .scheduler = count("scheduler"),
           .loads_per_cycle = count("loads-per-cycle"),
           .stores_per_cycle = count("stores-per-cycle"),
           .store_queue = count("store-queue"),
@@ -47,6 +48,7 @@ CoreModel core_model(const CpuIdentity& cpu, const CacheSizes& caches) {
           .floating = cycles("floating"),
           .divide = cycles("divide"),
           .locked = cycles("locked"),
+          .locks_drain = row["locks-drain"] == "yes",
           .spin = cycles("spin"),
           .caches = with_usual_sizes(caches)};
 }

@@ -10,6 +10,7 @@ struct CoreModel {
   bool validated = false;
   std::size_t width = 0;
   std::size_t window = 0;
+  std::size_t scheduler = 0;
   std::size_t loads_per_cycle = 0;
   std::size_t stores_per_cycle = 0;
   std::size_t store_queue = 0;
@@ -21,6 +22,7 @@ struct CoreModel {
   double floating = 0;
   double divide = 0;
   double locked = 0;
+  bool locks_drain = true;  // a locked operation waits for all that came before it
   double spin = 0;
   CacheSizes caches;  // usual sizes stand in for those that the machine does not give
 };

@@ -11,9 +11,10 @@
 namespace whystall {
 namespace {
 
-// The budget: enough at the start for a short run to be judged, then a fixed share of the time.
-constexpr double starting_budget_s = 0.1;
-constexpr double budget_share = 0.008;
+// By how much looks may delay the program: enough at the start for a short run to be judged, then a fixed share of the
+// time.
+constexpr double starting_budget_s = 0.055;
+constexpr double budget_share = 0.006;
 
 constexpr double hold_s = 0.0015;   // the program's memory stands still for this long
 constexpr double replay_s = 0.004;  // the rest only warms the models, so it may see memory change
@@ -50,7 +51,7 @@ WalkContext walk_context(const Profile& profile, const CoreModel& core) {
 }
 
 Inspector::Inspector(Profile& profile, const CoreModel& core, bool may_replay)
-    : profile_{profile}, core_{core}, may_replay_{may_replay} {}
+    : profile_{profile}, core_{core}, may_replay_{may_replay}, cpus_{usable_cpus()}, last_look_s_{now_s()} {}
 
 void Inspector::note(const Sample& sample, CodeAddress address) {
   if (sample.activity != Activity::user || !sample.all_registers) return;
@@ -87,13 +88,18 @@ std::optional<ThreadId> Inspector::step(Tracer& tracer, Bursts bursts, double ti
   if (!chosen) return std::nullopt;
 
   const auto& [id, unseen] = *chosen;
+  const double held_before_s = tracer.held_s();
   const bool slowed =
       !replay(tracer, id, unseen.seconds, time_s) && burst(tracer, bursts, id, unseen.addresses.items());
+  // Our own work delays the program in full only if it has a use for our CPU.
+  const bool spare_cpu = since_look_.seconds < (static_cast<double>(cpus_) - 0.5) * (now - last_look_s_) && cpus_ > 1;
+  const double spent_s = now_s() - now;
+  const double held_s = slowed ? spent_s : tracer.held_s() - held_before_s;
+  cost_s_ += held_s + (spent_s - held_s) * (spare_cpu ? 0.15 : share(1, cpus_));
   busy_s_ += std::min(now - last_look_s_, since_look_.seconds);
   since_look_ = {};
   uncovered_since_look_ = 0;
   last_look_s_ = now_s();
-  cost_s_ += last_look_s_ - now;
   return slowed ? std::optional{id} : std::nullopt;
 }
 
@@ -149,7 +155,7 @@ bool Inspector::burst(Tracer& tracer, Bursts bursts, ThreadId id, const std::vec
   if (bursts == Bursts::none || !decoder) return false;
   const std::shared_ptr<const AddressSpace> space = profile_.space_of(id.process);
   BurstContext context{*decoder, core_, {}, [&](u64 ip) { return space->locate(ip); }, memory_of(id.thread)};
-  BurstRequest request{.id = id, .addresses = {}, .hits = 2400, .budget_s = 0.02};
+  BurstRequest request{.id = id, .addresses = {}, .hits = 1600, .budget_s = 0.02};
   for (const Site& site : choose_burst_sites(walk_context(profile_, core_), recent)) {
     if (const std::optional<u64> ip = space->ip_of(site.address)) {
       context.sites[*ip] = site;

@@ -47,6 +47,7 @@ class Inspector {
   Profile& profile_;
   const CoreModel& core_;
   bool may_replay_;
+  std::size_t cpus_;
   std::unique_ptr<Replayer> replayer_;
   std::optional<Annotator> annotator_;
   Tally tally_;
@@ -56,7 +57,7 @@ class Inspector {
   Weight since_look_;
   u64 uncovered_since_look_ = 0;
   double busy_s_ = 0;  // elapsed time in which the program ran
-  double last_look_s_ = 0;
+  double last_look_s_;
   double cost_s_ = 0;
 };
 

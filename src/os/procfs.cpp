@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fmt/core.h>
+#include <sched.h>
 #include <sys/uio.h>
 
 #include <algorithm>
@@ -112,6 +113,13 @@ std::vector<pid_t> children_of(pid_t process, const std::vector<pid_t>& threads)
     }
   }
   return children;
+}
+
+std::size_t usable_cpus() {
+  cpu_set_t allowed;
+  // The call fails only where there are more CPUs than a set holds.
+  return ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? static_cast<std::size_t>(CPU_COUNT(&allowed))
+                                                               : CPU_SETSIZE;
 }
 
 ReadMemory memory_of(pid_t process) {
