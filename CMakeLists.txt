@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(whystall VERSION 0.1.0 LANGUAGES CXX)
 
-option(WHYSTALL_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WHYSTALL_TESTS "Build the tests and benchmarks" OFF)
 option(WHYSTALL_WERROR "Treat warnings as errors" OFF)
 option(WHYSTALL_FUZZ "Link the fuzz targets with libFuzzer (needs clang)" OFF)
 
@@ -33,3 +33,9 @@ find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 include(cmake/embed.cmake)
 add_subdirectory(src)
+add_subdirectory(examples)
+if(WHYSTALL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

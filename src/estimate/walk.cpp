@@ -15,7 +15,10 @@ constexpr double unobserved_miss_rate = 0.1;
 class Walker {
  public:
   Walker(const WalkContext& context, std::vector<CodeAddress> starts)
-      : context_{context}, starts_{std::move(starts)}, code_{context.core.caches.code_bytes, l1_sets} {}
+      : context_{context},
+        starts_{std::move(starts)},
+        code_{context.core.caches.code_bytes, l1_sets},
+        large_code_{code_footprint(context.evidence.samples) > static_cast<double>(context.core.caches.code_bytes)} {}
 
   Trace walk(std::size_t steps) {
     CodeAddress at = starts_.front();
@@ -26,14 +29,15 @@ class Walker {
       if (site) {
         Step step{.site = *site};
         const Instruction instruction = trace_.sites[*site].instruction;
-        if (code_.access(static_cast<u64>(at) / line_bytes) == Cache::Outcome::miss) step.code = Reach::beyond;
+        if (large_code_ && code_.access(static_cast<u64>(at) / line_bytes) != Cache::Outcome::hit)
+          step.code = Reach::beyond;
         if (instruction.accesses_memory() && !instruction.is_indirect()) choose_reach(at, step);
         next = follow(at, instruction, step);
         trace_.steps.push_back(step);
       }
       // The program spends its time where the samples are, so a walk that strays from them starts again.
       unsampled = context_.evidence.samples.contains(at) ? 0 : unsampled + 1;
-      if (!next || unsampled > 100) {
+      if (!next || unsampled > (large_code_ ? 400 : 150)) {
         next = starts_[static_cast<std::size_t>(dice_.below(starts_.size()))];
         returns_.clear();
       }
@@ -69,7 +73,7 @@ class Walker {
     const double bytes = footprint(address);
     if (bytes <= 1.25 * static_cast<double>(context_.core.caches.l1_bytes)) return;
     if (const Watched* seen = watched(address)) {
-      if (!dice_.chance(seen->new_lines / seen->executions)) return;
+      if (!dice_.chance(share(seen->new_lines, seen->tested))) return;
       step.streaming = dice_.chance(share(seen->streaming, seen->new_lines));
       step.enters_page = step.streaming && dice_.below(page_lines) == 0;
     }
@@ -87,7 +91,7 @@ class Walker {
 
   bool takes(CodeAddress at, const Instruction& branch, Step& step) {
     if (const Watched* seen = watched(at)) {
-      step.mispredicted = dice_.chance(seen->mispredicted / seen->executions);
+      step.mispredicted = dice_.chance(share(seen->mispredicted, seen->tested));
       return dice_.chance(seen->taken / seen->executions);
     }
     const double there = samples_from(at + branch.target, 24) + (branch.target < 0 ? 2 : 0.5);
@@ -106,7 +110,7 @@ class Walker {
       step.mispredicted = step.unobserved && dice_.chance(unobserved_miss_rate);
       return std::nullopt;
     }
-    step.mispredicted = dice_.chance(seen->mispredicted / seen->executions);
+    step.mispredicted = dice_.chance(share(seen->mispredicted, seen->tested));
     return seen->targets.items()[static_cast<std::size_t>(dice_.below(seen->targets.items().size()))];
   }
 
@@ -141,6 +145,7 @@ class Walker {
   const WalkContext& context_;
   std::vector<CodeAddress> starts_;
   Cache code_;
+  bool large_code_;
   Dice dice_;
   Trace trace_;
   std::map<CodeAddress, u16> sites_;
@@ -169,13 +174,12 @@ std::vector<Trace> walk_uncovered(const WalkContext& context) {
     // For thin code, the replays of other thin code are better evidence than a walk.
     if (walks.size() == most_walks || (has_replays && is_thin(weight, all))) break;
     if (covered.contains(address)) continue;
-    // Coming at it from other samples finds the instructions that lead to it.
-    std::vector<CodeAddress> starts{address};
-    for (const auto& [near, its_weight] : hottest) {
-      if (starts.size() < 16 && near >= address + -256 && near <= address + 256) starts.push_back(near);
+    // Starting just before it takes in the instruction that its samples waited for. Thin code is walked all together.
+    std::vector<CodeAddress> starts{context.address_before(address).value_or(address), address};
+    for (const auto& [other, its_weight] : hottest) {
+      const bool near = starts.size() < 16 && other >= address + -256 && other <= address + 256;
+      if (is_thin(weight, all) ? !covered.contains(other) : near) starts.push_back(other);
     }
-    if (const std::optional<CodeAddress> before = context.address_before(address))
-      starts.insert(starts.begin(), 2, *before);
     Trace& walk = walks.emplace_back(Walker{context, std::move(starts)}.walk(walk_steps));
     walk.weight_s = has_replays ? 1e-9 : 1;
     cover(walk);
@@ -189,17 +193,30 @@ std::vector<Site> choose_burst_sites(const WalkContext& context, const std::vect
   const Trace trace = Walker{context, recent}.walk(2048);
   std::vector<double> worth(trace.sites.size());
   for (const Step& step : trace.steps) {
-    const Instruction& instruction = trace.sites[step.site].instruction;
-    const bool fixed = instruction.memory.from != MemoryOperand::Base::registers;
-    if (!fixed && (instruction.needs_prediction() || step.data != Reach::l1)) worth[step.site] += 1;
+    const auto& [address, instruction] = trace.sites[step.site];
+    if (instruction.memory.from != MemoryOperand::Base::registers) continue;
+    // An access is worth a look only if samples pile up behind it.
+    const auto behind = static_cast<double>(std::ranges::count(recent, address + instruction.length));
+    if (instruction.needs_prediction()) {
+      worth[step.site] += 1;
+    } else if (instruction.accesses_memory() && behind >= 0.15 * static_cast<double>(recent.size())) {
+      worth[step.site] =
+          std::max(worth[step.site], share(behind * static_cast<double>(trace.steps.size()), 2 * recent.size()));
+    }
   }
   std::vector<std::pair<double, std::size_t>> ranked;
   for (std::size_t site = 0; site < worth.size(); ++site) {
     const auto seen = context.watched.find(trace.sites[site].address);
     const double bursts = seen == context.watched.end() ? 0 : static_cast<double>(seen->second.bursts);
-    if (worth[site] > 0) ranked.emplace_back(worth[site] / ((1 + bursts) * (1 + bursts)), site);
+    if (worth[site] > 0) ranked.emplace_back(worth[site] / (1 + 8 * bursts), site);
   }
   std::ranges::sort(ranked, std::greater{});
+  // An inner loop's branch would use up the burst before an access outside that loop is seen.
+  const auto is_new_access = [&](const auto& entry) {
+    const Site& site = trace.sites[entry.second];
+    return !site.instruction.needs_prediction() && !context.watched.contains(site.address);
+  };
+  if (!ranked.empty() && is_new_access(ranked.front())) std::erase_if(ranked, std::not_fn(is_new_access));
   ranked.resize(std::min(ranked.size(), breakpoints));
   std::vector<Site> sites;
   sites.reserve(ranked.size());

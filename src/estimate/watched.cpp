@@ -15,37 +15,62 @@ u64 target_of(const Instruction& jump, const Registers& registers, const ReadMem
   return memory(slot, bytes) == bytes.size() ? load<u64>(bytes.data()) : slot;
 }
 
+struct Outcome {
+  Watched* site = nullptr;
+  u64 ip = 0;
+  u64 outcome = 0;
+};
+
+// A burst is short, and the real predictor has had long to learn. So ours studies the first part several times
+// before it is tested on the rest.
+void count_mispredictions(const std::vector<Outcome>& outcomes, const CoreModel& core) {
+  constexpr int passes = 4;
+  Predictor predictor{core.predictor_entries};
+  const std::span studied = std::span{outcomes}.first(outcomes.size() * 2 / 3);
+  for (int pass = 0; pass < passes; ++pass) {
+    for (const Outcome& each : studied) predictor.mispredicts(each.ip, each.outcome);
+  }
+  for (const Outcome& each : std::span{outcomes}.subspan(studied.size())) {
+    each.site->tested += 1;
+    if (predictor.mispredicts(each.ip, each.outcome)) each.site->mispredicted += 1;
+  }
+}
+
 }  // namespace
 
 void add_burst(const Burst& burst, const BurstContext& context, WatchedSites& watched, SeenAddresses& addresses) {
-  Predictor predictor{context.core.predictor_entries};
   Cache l1{context.core.caches.l1_bytes, l1_sets};
   StreamDetector streams;
+  Dice dice;
+  std::vector<Outcome> outcomes;
   for (const auto& [ip, site] : context.sites) ++watched[site.address].bursts;
-  for (std::size_t i = 0; i < burst.hits.size(); ++i) {
-    const Registers& registers = burst.hits[i];
+  for (const Registers& registers : burst.hits) {
     const auto found = context.sites.find(registers.ip);
     if (found == context.sites.end()) continue;
     const Instruction& instruction = found->second.instruction;
     Watched& site = watched[found->second.address];
-    const double counts = 2 * i >= burst.hits.size() ? 1 : 0;  // the first half only trains
-    site.executions += counts;
+    site.executions += 1;
     if (instruction.flow == Flow::conditional) {
-      const bool taken = context.decoder.is_taken(instruction, registers);
-      if (taken) site.taken += counts;
-      if (predictor.mispredicts(registers.ip, taken ? 1 : 0)) site.mispredicted += counts;
+      outcomes.push_back({&site, registers.ip, context.decoder.is_taken(instruction, registers) ? 1U : 0U});
+      site.taken += static_cast<double>(outcomes.back().outcome);
     } else if (instruction.is_indirect()) {
-      const u64 target = target_of(instruction, registers, context.memory);
-      site.targets.add(context.locate(target));
-      if (predictor.mispredicts(registers.ip, target)) site.mispredicted += counts;
+      outcomes.push_back({&site, registers.ip, target_of(instruction, registers, context.memory)});
+      site.targets.add(context.locate(outcomes.back().outcome));
     } else {
       const u64 address = operand_address(instruction.memory, registers.general, registers.ip);
-      if (l1.access(address / line_bytes) == Cache::Outcome::hit) continue;
-      site.new_lines += counts;
-      if (streams.foresees(registers.ip, address / line_bytes)) site.streaming += counts;
-      if (i % 256 == 0) addresses[found->second.address].add({burst.id.process, address});
+      const bool hit = l1.access(address / line_bytes) == Cache::Outcome::hit;
+      if (&registers < &burst.hits[burst.hits.size() / 2]) continue;
+      site.tested += 1;
+      if (hit) continue;
+      site.new_lines += 1;
+      if (streams.foresees(registers.ip, address / line_bytes)) {
+        site.streaming += 1;
+      } else if (dice.below(32) == 0) {
+        addresses[found->second.address].add({burst.id.process, address});
+      }
     }
   }
+  count_mispredictions(outcomes, context.core);
 }
 
 }  // namespace whystall

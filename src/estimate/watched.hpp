@@ -11,6 +11,7 @@ struct Watched {
   u64 bursts = 0;
   double executions = 0;
   double taken = 0;
+  double tested = 0;  // the executions that came after the models had warmed up, and that the rest are counts of
   double mispredicted = 0;
   double new_lines = 0;  // accesses to a line that the burst had not touched lately
   double streaming = 0;  // those of them that a prefetcher foresees

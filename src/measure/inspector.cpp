@@ -13,7 +13,7 @@ namespace {
 
 // By how much looks may delay the program: enough at the start for a short run to be judged, then a fixed share of the
 // time.
-constexpr double starting_budget_s = 0.055;
+constexpr double starting_budget_s = 0.06;
 constexpr double budget_share = 0.006;
 
 constexpr double hold_s = 0.0015;   // the program's memory stands still for this long
@@ -155,7 +155,7 @@ bool Inspector::burst(Tracer& tracer, Bursts bursts, ThreadId id, const std::vec
   if (bursts == Bursts::none || !decoder) return false;
   const std::shared_ptr<const AddressSpace> space = profile_.space_of(id.process);
   BurstContext context{*decoder, core_, {}, [&](u64 ip) { return space->locate(ip); }, memory_of(id.thread)};
-  BurstRequest request{.id = id, .addresses = {}, .hits = 1600, .budget_s = 0.02};
+  BurstRequest request{.id = id, .addresses = {}, .hits = 3000, .budget_s = 0.02};
   for (const Site& site : choose_burst_sites(walk_context(profile_, core_), recent)) {
     if (const std::optional<u64> ip = space->ip_of(site.address)) {
       context.sites[*ip] = site;

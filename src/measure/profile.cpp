@@ -98,13 +98,7 @@ void Profile::add(Sample sample, double time_s) {
   if (sample.activity == Activity::user) {
     ++user_samples;
     evidence.samples[address].add({sample.seconds, 1});
-    // The registers are from after the access. If it has overwritten its own base, that is most often the next address.
-    const bool has_address = before && before->instruction.accesses_memory() &&
-                             before->instruction.memory.from == MemoryOperand::Base::registers;
-    if (has_address && (evidence.addresses.size() < most_data_sites || evidence.addresses.contains(before->address))) {
-      evidence.addresses[before->address].add(
-          {sample.id.process, operand_address(before->instruction.memory, sample.registers.general, 0)});
-    }
+    if (before) note_data_address(*before, sample);
   }
   StackSample* kept = nullptr;
   switch (cause_of(sample.activity)) {
@@ -113,6 +107,21 @@ void Profile::add(Sample sample, double time_s) {
     default: kept = user_stacks.offer();
   }
   if (kept != nullptr) *kept = {std::move(sample), std::move(space)};
+}
+
+// The registers are from after the access. A load that has overwritten its base has most often left the next address
+// there; one that has overwritten its index has left nothing of use.
+void Profile::note_data_address(const Predecessor& access, const Sample& sample) {
+  constexpr u64 lowest_mapping = 64 * kib;
+  const MemoryOperand& memory = access.instruction.memory;
+  if (!access.instruction.accesses_memory() || memory.from != MemoryOperand::Base::registers ||
+      access.instruction.writes.contains(memory.index))
+    return;
+  const u64 address = operand_address(memory, sample.registers.general, 0);
+  const bool is_plausible = address >= lowest_mapping && address >> offset_bits == 0;
+  if (is_plausible && (evidence.addresses.size() < most_data_sites || evidence.addresses.contains(access.address))) {
+    evidence.addresses[access.address].add({sample.id.process, address});
+  }
 }
 
 void Profile::add_to_slices(const Sample& sample, CodeAddress address, double time_s) {

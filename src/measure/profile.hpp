@@ -72,6 +72,7 @@ class Profile {
   };
 
   const std::optional<Predecessor>& predecessor(CodeAddress address, const Sample& sample);
+  void note_data_address(const Predecessor& access, const Sample& sample);
   void add_to_slices(const Sample& sample, CodeAddress address, double time_s);
   void widen_intervals();
 

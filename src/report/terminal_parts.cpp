@@ -10,7 +10,7 @@ namespace {
 
 using Ink = Page::Ink;
 
-constexpr std::size_t label_width = 22;
+constexpr std::size_t label_width = 19;
 constexpr std::array<std::pair<Cause, std::string_view>, 7> column_titles{{{Cause::fetch, "fetch"},
                                                                            {Cause::branch, "branch"},
                                                                            {Cause::memory, "mem"},

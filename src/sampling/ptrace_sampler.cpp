@@ -34,6 +34,9 @@ std::vector<ThreadId> PtraceSampler::candidates(const TaskTree& tree, double now
     found.push_back(id);
   }
   std::rotate(found.begin(), std::ranges::upper_bound(found, last_), found.end());
+  // Among many idle threads, the few busy ones must not have to wait their turn.
+  std::stable_partition(found.begin(), found.end(),
+                        [&](ThreadId id) { return tree.tasks().at(id).status.state == 'R'; });
   return found;
 }
 
@@ -46,10 +49,10 @@ bool PtraceSampler::tick(const TaskTree& tree, Tracer& tracer) {
   std::size_t looks = 4 * wanted + 8;
   for (const ThreadId id : candidates(tree, now)) {
     if (wanted == 0 || looks-- == 0) break;
-    last_ = id;
     // Interrupting a blocked thread would wake it.
     const std::optional<TaskStatus> status = parse_stat(read_or_empty(thread_file(id.process, id.thread, "stat")));
     if (!status || status->state != 'R') continue;
+    last_ = id;
     if (tracer.interrupt(id, [this, id, faults = status->faults, period_s] { take_sample(id, faults, period_s); }))
       --wanted;
   }

@@ -22,9 +22,10 @@ void TaskTree::scan() {
     living.insert(process);
     sum.user_s += status->user_s + status->reaped_user_s;
     sum.kernel_s += status->kernel_s + status->reaped_kernel_s;
-    const std::vector<pid_t> threads = threads_of(process);
-    for (const pid_t thread : threads) scan_thread({process, thread}, now, found);
-    for (const pid_t child : children_of(process, threads)) queue.push_back(child);
+    // Only a thread that has run can have a new child.
+    std::vector<pid_t> active = threads_of(process);
+    std::erase_if(active, [&](pid_t thread) { return !scan_thread({process, thread}, now, found); });
+    for (const pid_t child : children_of(process, active)) queue.push_back(child);
   }
   tasks_ = std::move(found);
   processes_ = std::move(living);
@@ -32,20 +33,28 @@ void TaskTree::scan() {
   cpu_ = {std::max(cpu_.user_s, sum.user_s), std::max(cpu_.kernel_s, sum.kernel_s)};
 }
 
-void TaskTree::scan_thread(ThreadId id, double now, std::map<ThreadId, Task>& into) {
+bool TaskTree::scan_thread(ThreadId id, double now, std::map<ThreadId, Task>& into) {
   const auto known = tasks_.find(id);
   const bool is_new = known == tasks_.end();
   Task task = is_new ? Task{{}, {}, now} : known->second;
-  const ScheduleTimes schedule =
-      parse_schedstat(read_or_empty(thread_file(id.process, id.thread, "schedstat"))).value_or(task.schedule);
   const std::optional<TaskStatus> status = parse_stat(read_or_empty(thread_file(id.process, id.thread, "stat")));
-  if (!status || status->state == 'Z' || status->state == 'X') return;
-  if (status->state == 'R' || schedule.running_s > task.schedule.running_s) task.last_ran_s = now;
+  if (!status || status->state == 'Z' || status->state == 'X') return false;
+  // A thread that has long been idle is spared the second file, as long as its first does not change.
+  const bool idle = !is_new && now - task.last_ran_s > 0.5 && status->state != 'R' &&
+                    status->faults == task.status.faults &&
+                    status->user_s + status->kernel_s == task.status.user_s + task.status.kernel_s;
+  const ScheduleTimes schedule =
+      idle ? task.schedule
+           : parse_schedstat(read_or_empty(thread_file(id.process, id.thread, "schedstat"))).value_or(task.schedule);
+  const bool ran =
+      status->state == 'R' || status->faults != task.status.faults || schedule.running_s > task.schedule.running_s;
+  if (ran) task.last_ran_s = now;
   if (!is_new && status->kernel_s > task.status.kernel_s) task.last_kernel_s = now;
   runnable_s_ += std::max(schedule.runnable_s - task.schedule.runnable_s, 0.0);
   task.status = *status;
   task.schedule = schedule;
   into.emplace(id, std::move(task));
+  return ran || is_new;
 }
 
 bool TaskTree::is_alive(pid_t process) const {

@@ -37,7 +37,8 @@ class TaskTree {
   [[nodiscard]] double runnable_s() const { return runnable_s_; }
 
  private:
-  void scan_thread(ThreadId id, double now, std::map<ThreadId, Task>& into);
+  // Returns whether the thread has run since the last scan.
+  bool scan_thread(ThreadId id, double now, std::map<ThreadId, Task>& into);
 
   std::set<pid_t> processes_;  // an orphan stays here after its parent has gone
   std::map<ThreadId, Task> tasks_;

@@ -21,8 +21,8 @@ struct KnownCall {
 constexpr std::array known_calls{
     WHYSTALL_CALL(nanosleep, asleep),
     WHYSTALL_CALL(clock_nanosleep, asleep),
-    WHYSTALL_CALL(rt_sigsuspend, asleep),
-    WHYSTALL_CALL(rt_sigtimedwait, asleep),
+    WHYSTALL_CALL(rt_sigsuspend, blocked),
+    WHYSTALL_CALL(rt_sigtimedwait, blocked),
     WHYSTALL_CALL(restart_syscall, asleep),
     WHYSTALL_CALL(sched_yield, asleep),
     WHYSTALL_CALL(futex, lock),
@@ -60,7 +60,7 @@ constexpr std::array known_calls{
 #ifdef SYS_poll
     WHYSTALL_CALL(poll, io),
     WHYSTALL_CALL(epoll_wait, io),
-    WHYSTALL_CALL(pause, asleep),
+    WHYSTALL_CALL(pause, blocked),
     WHYSTALL_CALL(vfork, child),
 #endif
 #ifdef SYS_semtimedop

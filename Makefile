@@ -1,0 +1,42 @@
+BUILD ?= build
+CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 300
+
+.PHONY: all demo test bench lint fuzz clean with-tests
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	@test -f $(BUILD)/build.ninja -a -z "$(CMAKE_FLAGS)" || cmake -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --target whystall lookup
+
+demo: all
+	@printf '\n=== Before: a hash table with a heap node for each entry ===\n'
+	$(BUILD)/whystall $(BUILD)/examples/lookup chained
+	@printf '\n=== After: a flat table, prefetched ===\n'
+	$(BUILD)/whystall $(BUILD)/examples/lookup flat
+
+with-tests:
+	@scripts/install-packages build test
+	cmake -B $(BUILD) -G Ninja -DWHYSTALL_TESTS=ON $(CMAKE_FLAGS)
+
+test: with-tests
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --output-on-failure
+
+bench: with-tests
+	cmake --build $(BUILD) --target whystall benchmarks
+	python3 -B bench/speed.py $(BUILD); speed=$$?; python3 -B bench/accuracy.py $(BUILD) && exit $$speed
+
+lint: with-tests
+	@scripts/install-packages lint
+	scripts/lint $(BUILD)
+
+fuzz:
+	@scripts/install-packages build fuzz
+	cmake -B $(BUILD)-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++ -DWHYSTALL_TESTS=ON -DWHYSTALL_FUZZ=ON
+	cmake --build $(BUILD)-fuzz --target fuzz
+	cd $(BUILD)-fuzz && mkdir -p corpus && tests/fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=512 corpus
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-fuzz

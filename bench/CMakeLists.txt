@@ -1,0 +1,17 @@
+add_compile_options(-O2 -ftree-vectorize -g -U_GLIBCXX_ASSERTIONS)
+find_package(Threads REQUIRED)
+
+# `make bench` builds these. The native ones show how the estimate holds for other code from the same source.
+add_custom_target(benchmarks)
+foreach(set IN ITEMS tuning held_out)
+  foreach(name IN ITEMS ${set} ${set}_native)
+    add_executable(twins_${name} EXCLUDE_FROM_ALL twins/main.cpp twins/${set}.cpp)
+    target_link_libraries(twins_${name} PRIVATE ZLIB::ZLIB Threads::Threads)
+    add_dependencies(benchmarks twins_${name})
+  endforeach()
+  target_compile_options(twins_${set}_native PRIVATE -O3 -march=native)
+  set_target_properties(twins_${set}_native PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endforeach()
+
+add_executable(workloads EXCLUDE_FROM_ALL workloads.cpp)
+add_dependencies(benchmarks workloads)

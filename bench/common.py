@@ -1,0 +1,34 @@
+"""What the benchmarks share."""
+
+import json
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Measured:
+    stdout: str
+    document: dict[str, Any]
+
+    def percent(self, node: str) -> float | None:
+        value: float | None = next(each["percent"] for each in self.document["breakdown"] if each["name"] == node)
+        return value
+
+
+def measure(build: Path, options: list[str], command: list[str]) -> Measured:
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder) / "result.json"
+        whystall = [str(build / "whystall"), "run", "--method", "sampled", "-o", "/dev/null", "--save", str(saved)]
+        stdout = subprocess.check_output([*whystall, *options, "--", *command], text=True)
+        return Measured(stdout, json.loads(saved.read_text()))
+
+
+def report(what: str, value: float, unit: str, most: float | None) -> bool:
+    """Prints a figure beside its target, and says whether it meets it."""
+    meets = most is None or value <= most
+    target = "" if most is None else f"target {most:g} or less{'' if meets else ': MISSED'}"
+    print(f"{what:58} {value:7.2f} {unit:7} {target}", flush=True)
+    return meets

@@ -1,0 +1,39 @@
+include_directories("${CMAKE_CURRENT_SOURCE_DIR}")
+
+add_library(test_support STATIC support/recording.cpp fuzz/targets.cpp)
+target_link_libraries(test_support PUBLIC whystall_core)
+
+add_library(fuzz_entry OBJECT fuzz/libfuzzer.cpp)
+if(WHYSTALL_FUZZ)
+  add_executable(fuzz $<TARGET_OBJECTS:fuzz_entry>)
+  set_target_properties(fuzz PROPERTIES OUTPUT_NAME fuzzer)
+  target_link_libraries(fuzz PRIVATE test_support)
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  return()
+endif()
+
+find_package(GTest REQUIRED)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_executable(record support/record.cpp)
+target_link_libraries(record PRIVATE test_support)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(unit_tests ${unit_tests})
+target_compile_options(unit_tests PRIVATE -O1)
+target_compile_definitions(unit_tests PRIVATE WHYSTALL_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/recordings")
+target_link_libraries(unit_tests PRIVATE test_support GTest::gmock_main ${RAPIDCHECK_LIBRARY})
+gtest_discover_tests(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" DISCOVERY_TIMEOUT 60)
+
+add_subdirectory(programs)
+
+file(GLOB end_to_end_tests CONFIGURE_DEPENDS end_to_end/test_*.py)
+foreach(path IN LISTS end_to_end_tests)
+  get_filename_component(name "${path}" NAME_WE)
+  add_test(NAME end_to_end.${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
+           WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end")
+  set_tests_properties(end_to_end.${name} PROPERTIES ENVIRONMENT "WHYSTALL_BUILD=${PROJECT_BINARY_DIR}"
+                       RUN_SERIAL ON TIMEOUT 900)
+endforeach()

@@ -1,0 +1,125 @@
+"""Runs the built program as a user would. WHYSTALL_BUILD names the build folder."""
+
+import json
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["WHYSTALL_BUILD"])
+WHYSTALL = str(BUILD / "whystall")
+PROGRAMS = BUILD / "tests" / "programs"
+SUBJECT = str(PROGRAMS / "subject")
+SOURCES = Path(__file__).resolve().parents[1] / "programs"
+NOBODY = 65534
+PTRACE = ["--sampler", "ptrace"]
+
+
+def refusing(what):
+    return [str(PROGRAMS / "refuse"), what]
+
+
+def line_of(tag):
+    """The file name and line that carry a tag."""
+    for source in SOURCES.glob("*.?pp"):
+        for number, text in enumerate(source.read_text().splitlines(), 1):
+            if text.endswith(f"// [{tag}]"):
+                return source.name, number
+    raise KeyError(tag)
+
+
+def place(frame):
+    return Path(frame["file"] or "").name, frame["line"]
+
+
+def status_of(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return {key: value.strip() for key, value in (line.split(":", 1) for line in lines)}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the condition never held")
+        time.sleep(0.01)
+
+
+def has_run_for(pid, seconds):
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return int(fields[11]) / os.sysconf("SC_CLK_TCK") >= seconds
+
+
+def works(*options):
+    return subprocess.run([WHYSTALL, *options, "true"], capture_output=True).returncode == 0
+
+
+needs_timer = unittest.skipUnless(works("--sampler", "timer"), "perf_event_open is refused here")
+needs_root = unittest.skipUnless(os.geteuid() == 0, "it changes user")
+needs_x86 = unittest.skipUnless(platform.machine() == "x86_64", "x86-64 only")
+
+
+class Run:
+    def __init__(self, done, saved):
+        self.status, self.stdout, self.report = done.returncode, done.stdout, done.stderr
+        self.result = json.loads(saved.read_text())
+        self.cause = self.result["verdict"]["cause"]
+        self.percent = {node["name"]: node["percent"] for node in self.result["breakdown"]}
+        self.findings = {finding["id"]: finding for finding in self.result["findings"]}
+
+    def hottest(self, cause=None):
+        return next(spot for spot in self.result["hotspots"] if cause in (None, spot["cause"]))
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp())
+        self.folder.chmod(0o777)
+        self.addCleanup(shutil.rmtree, self.folder)
+        self.saved = self.folder / "result.json"
+
+    def copy(self, program):
+        return shutil.copy(program, self.folder)
+
+    def whystall(self, *arguments, wrapper=(), **options):
+        # An ordinary user may be unable to reach the build folder.
+        program = self.copy(WHYSTALL) if "user" in options else WHYSTALL
+        command = [*wrapper, program, *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+    def measure(self, *arguments, **options):
+        self.saved.unlink(missing_ok=True)
+        done = self.whystall("run", "--save", self.saved, *arguments, **options)
+        self.assertTrue(self.saved.exists(), done.stderr)
+        return Run(done, self.saved)
+
+    def start(self, *command, **options):
+        process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+                                   start_new_session=True, **options)
+        self.addCleanup(process.communicate)
+        self.addCleanup(self.end_group, process.pid)
+        return process
+
+    @staticmethod
+    def end_group(leader):
+        try:
+            os.killpg(leader, 9)
+        except ProcessLookupError:
+            pass
+
+    def finish(self, process):
+        stdout, stderr = process.communicate(timeout=120)
+        return Run(subprocess.CompletedProcess([], process.returncode, stdout, stderr), self.saved)
+
+    def assert_cause(self, run, cause):
+        self.assertEqual((run.cause, run.status), (cause, 0), run.report)
+
+    def assert_share(self, run, node, least):
+        """For user-mode causes, since a busy machine rightly makes the verdict `waiting`."""
+        self.assertEqual(run.status, 0, run.report)
+        self.assertGreater(run.percent[node], least, run.report)
+        self.assertIn(run.cause, (node, "waiting"), run.report)

@@ -1,0 +1,17 @@
+// One target for each parser. Each aborts if the parser's answer breaks what its callers rely on.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace whystall {
+
+struct FuzzTarget {
+  std::string_view name;
+  void (*run)(std::string_view input);
+  std::string_view seed;
+};
+
+std::span<const FuzzTarget> fuzz_targets();
+
+}  // namespace whystall
