@@ -79,7 +79,10 @@ class FlatTable {
 template <class Table>
 Key run() {
   Table table;
-  for (Key key = 1; key <= entries; ++key) table.insert(key, 3 * key);
+  for (Key key = 1; key <= entries; ++key) {
+    table.expect(key + 16);
+    table.insert(key, 3 * key);
+  }
   Key sum = 0;
   for (std::size_t n = 0; n < lookups; ++n) {
     table.expect(nth_key(n + 8));

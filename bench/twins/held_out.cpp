@@ -1,5 +1,4 @@
 // Pairs that the estimator is never tuned on. They measure how it does on code that it has not met.
-#include <pthread.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -11,7 +10,6 @@
 #include <memory>
 #include <queue>
 #include <string>
-#include <thread>
 #include <unordered_set>
 #include <utility>
 
@@ -214,31 +212,28 @@ Job modular_power(bool hard) {
   };
 }
 
-[[gnu::noinline]] u64 use_copy(std::shared_ptr<u64> pointer, u64 x) {
-  return churn(x + *std::exchange(pointer, nullptr), 2);
-}
-[[gnu::noinline]] u64 use_reference(const std::shared_ptr<u64>& pointer, u64 x) { return churn(x + *pointer, 2); }
-
-Job shared_pointers(bool hard) {
-  std::thread{[] {}}.join();  // reference counts are atomic only once there has been a second thread
-  return [hard, pointer = std::make_shared<u64>(3)] {
-    u64 sum = 0;
-    for (u64 i = 0; i < 100'000; ++i) sum += hard ? use_copy(pointer, i) : use_reference(pointer, i);
-    return sum;
+Job running_maximum(bool hard) {
+  return [hard, best = std::make_shared<std::atomic<u64>>()] {
+    u64 x = 1;
+    for (int i = 0; i < 100'000; ++i) {
+      u64 seen = best->load(std::memory_order_relaxed);
+      opaque(x += 3);
+      if (hard) {
+        best->compare_exchange_strong(seen, std::max(seen, x));
+      } else {
+        best->store(std::max(seen, x), std::memory_order_relaxed);
+      }
+    }
+    return x;
   };
 }
 
-Job spin_lock(bool hard) {
-  return [hard] {
-    pthread_spinlock_t lock{};
-    pthread_spin_init(&lock, 0);
-    u64 x = 1;
-    for (int i = 0; i < 100'000; ++i) {
-      if (hard) pthread_spin_lock(&lock);
-      opaque(x += 3);
-      pthread_spin_unlock(&lock);
-    }
-    return x;
+Job shared_histogram(bool hard) {
+  return [hard, bytes = noise<u8>(1 << 14), counts = std::vector<u32>(256)]() mutable {
+    for (const u8 byte : hard ? std::span{bytes} : std::span<u8>{})
+      std::atomic_ref{counts[churn(byte, 2) % 256]}.fetch_add(1);
+    for (const u8 byte : hard ? std::span<u8>{} : std::span{bytes}) ++counts[churn(byte, 2) % 256];
+    return u64{counts[0]};
   };
 }
 
@@ -259,8 +254,8 @@ std::vector<Pair> pairs() {
           {"many-functions", "fetch", many_functions},
           {"normalise", "arithmetic", normalise},
           {"modular-power", "arithmetic", modular_power},
-          {"shared-ptr", "sync", shared_pointers},
-          {"spin-lock", "sync", spin_lock}};
+          {"running-maximum", "sync", running_maximum},
+          {"atomic-histogram", "sync", shared_histogram}};
 }
 
 }  // namespace twins

@@ -1,4 +1,5 @@
 // Pairs that the estimator was developed against.
+#include <pthread.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -9,6 +10,8 @@
 #include <cstring>
 #include <map>
 #include <memory>
+#include <thread>
+#include <utility>
 
 #include "pairs.hpp"
 
@@ -293,6 +296,34 @@ Job store_in_order(bool hard) {
   };
 }
 
+[[gnu::noinline]] u64 use_copy(std::shared_ptr<u64> pointer, u64 x) {
+  return churn(x + *std::exchange(pointer, nullptr), 2);
+}
+[[gnu::noinline]] u64 use_reference(const std::shared_ptr<u64>& pointer, u64 x) { return churn(x + *pointer, 2); }
+
+Job shared_pointers(bool hard) {
+  std::thread{[] {}}.join();  // reference counts are atomic only once there has been a second thread
+  return [hard, pointer = std::make_shared<u64>(3)] {
+    u64 sum = 0;
+    for (u64 i = 0; i < 100'000; ++i) sum += hard ? use_copy(pointer, i) : use_reference(pointer, i);
+    return sum;
+  };
+}
+
+Job spin_lock(bool hard) {
+  return [hard] {
+    pthread_spinlock_t lock{};
+    pthread_spin_init(&lock, 0);
+    u64 x = 1;
+    for (int i = 0; i < 100'000; ++i) {
+      if (hard) pthread_spin_lock(&lock);
+      opaque(x += 3);
+      pthread_spin_unlock(&lock);
+    }
+    return x;
+  };
+}
+
 }  // namespace
 
 std::vector<Pair> pairs() {
@@ -310,8 +341,9 @@ std::vector<Pair> pairs() {
         {"code-in-l2", "fetch", long_code<8192>}, {"code-in-l3", "fetch", long_code<131072>},
         {"scattered-code", "fetch", scattered_code},
 #endif
-        {"sqrt", "arithmetic", root_chain}, {"remainders", "arithmetic", remainders}, {"lock", "sync", take_lock}, {
-      "fence", "sync", store_in_order
+        {"sqrt", "arithmetic", root_chain}, {"remainders", "arithmetic", remainders}, {"lock", "sync", take_lock},
+        {"fence", "sync", store_in_order}, {"shared-ptr", "sync", shared_pointers}, {
+      "spin-lock", "sync", spin_lock
     }
   };
 }

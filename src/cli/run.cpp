@@ -69,11 +69,10 @@ int measure_and_report(const RunRequest& request, Front& front) {
                             format_count(progress.samples)));
   };
   options.on_last_launch = [&] {
-    const auto may_be_stdout = [](const std::optional<std::string>& path) {
-      return path && (path->starts_with("/dev/") || path->starts_with("/proc/"));
+    const auto names_descriptor = [](const std::optional<std::string>& path) {
+      return path && (path->starts_with("/dev/std") || path->starts_with("/dev/fd/") || path->starts_with("/proc/"));
     };
-    let_go_of(STDIN_FILENO);
-    if (!may_be_stdout(request.save_path) && !may_be_stdout(request.report_path)) let_go_of(STDOUT_FILENO);
+    let_go_of_files(front.inherited(), names_descriptor(request.save_path) || names_descriptor(request.report_path));
   };
   const Machine machine = read_machine(read_or_empty);
   Gathering gathering{options, machine};

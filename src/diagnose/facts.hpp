@@ -14,7 +14,7 @@ enum class Untraceable : u8 { sanitized, privileged };
 struct RunFacts {
   bool attached = false;
   bool has_decoder = true;
-  bool ended_before_delay = false;
+  int runs_before_delay = 0;  // that ended before measuring began
   bool interrupted = false;
   int killed_by = 0;  // a signal
   std::optional<Problem> timer_problem;

@@ -27,7 +27,10 @@ using Findings = std::vector<Finding>;
 
 void how_it_ended(const Case& run, Findings& out) {
   if (run.facts.interrupted) {
-    out.push_back({"interrupted", "the run was interrupted", "this is what had been gathered by then", ""});
+    out.push_back({"interrupted", "the run was interrupted",
+                   run.result.runs > 1 ? "the mean times include the run that was cut short"
+                                       : "this is what had been gathered by then",
+                   ""});
   } else if (run.facts.killed_by != 0) {
     out.push_back({"killed", fmt::format("the program was killed by signal {}", run.facts.killed_by),
                    ::strsignal(run.facts.killed_by), ""});
@@ -36,7 +39,10 @@ void how_it_ended(const Case& run, Findings& out) {
 
 void too_short(const Case& run, Findings& out) {
   const Result& result = run.result;
-  if (run.facts.ended_before_delay && result.sampling.samples == 0) {
+  if (run.facts.runs_before_delay > 0 && result.time.elapsed_s > 0) {
+    out.push_back({"runs-left-out", fmt::format("{} of the runs are left out", run.facts.runs_before_delay),
+                   "they ended before the delay did", "give -D a shorter delay"});
+  } else if (run.facts.runs_before_delay > 0) {
     out.push_back(
         {"too-short", "nothing was measured", "the program ended before the delay did", "give -D a shorter delay"});
     return;
@@ -64,7 +70,8 @@ void waiting(const Case& run, Findings& out) {
   }
   if (run.facts.quota_throttled_s > 0.1 * times.elapsed_s) {
     out.push_back(
-        {"cpu-quota", fmt::format("its cgroup was throttled for {}", format_seconds(run.facts.quota_throttled_s)),
+        {"cpu-quota",
+         fmt::format("its cgroup was throttled for {}, summed over CPUs", format_seconds(run.facts.quota_throttled_s)),
          "it used up its CPU quota", "raise cpu.max (docker --cpus, a Kubernetes limit), or run fewer threads"});
   } else if (times.runnable_s > 0.3 * std::max(times.cpu_s(), times.elapsed_s / 2)) {
     out.push_back({"cpu-contention",
@@ -110,7 +117,7 @@ void gaps_in_samples(const Case& run, Findings& out) {
     out.push_back({"lost-samples", "the kernel held the sampling rate down",
                    "it is above kernel.perf_event_max_sample_rate", "lower it with -F"});
   }
-  if (run.could_sample() && result.time.user_s * result.runs >= 0.2 &&
+  if (run.could_sample() && result.verdict.cause != Cause::kernel && result.time.user_s * result.runs >= 0.2 &&
       facts.sampled_user_s < 0.7 * result.time.user_s) {
     out.push_back({"unsampled-time",
                    fmt::format("the samples cover only {:.0f}% of the user-mode time",

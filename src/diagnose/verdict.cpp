@@ -47,7 +47,11 @@ Verdict judge(const Times& times, const std::vector<Node>& breakdown, const std:
     return worded(Cause::waiting, main_reason(reasons, Cause::waiting, times.waiting_s),
                   100 * share(times.waiting_s, times.elapsed_s), false);
   }
-  if (times.kernel_s > times.user_s && times.cpu_s() >= shortest_s) {
+  const bool has_tree = std::ranges::any_of(breakdown, [](const Node& node) { return node.percent.has_value(); });
+  // Between system calls that come thick and fast, ptrace never catches the thread in user mode.
+  const bool only_seen_in_kernel = !has_tree && times.kernel_s > std::max(times.user_s / 3, 2 * shortest_s) &&
+                                   !main_reason(reasons, Cause::kernel, times.kernel_s).empty();
+  if ((times.kernel_s > times.user_s && times.cpu_s() >= shortest_s) || only_seen_in_kernel) {
     return worded(Cause::kernel, main_reason(reasons, Cause::kernel, times.kernel_s),
                   100 * share(times.kernel_s, times.cpu_s()), false);
   }
@@ -55,8 +59,7 @@ Verdict judge(const Times& times, const std::vector<Node>& breakdown, const std:
     const auto node = std::ranges::find(breakdown, name(key), &Node::name);
     return node == breakdown.end() ? 0 : node->percent.value_or(0);
   };
-  if (std::ranges::none_of(breakdown, [](const Node& node) { return node.percent.has_value(); }))
-    return worded(Cause::unknown, "", 0, false);
+  if (!has_tree) return worded(Cause::unknown, "", 0, false);
   const Cause stall = std::ranges::max(
       {Cause::memory, Cause::branch, Cause::fetch, Cause::arithmetic, Cause::sync, Cause::l1}, {}, percent);
   const Cause cause = percent(stall) >= worthwhile_percent ? stall : Cause::executing;

@@ -21,8 +21,10 @@ constexpr double translation_share = 0.4;
 constexpr double sustained_share = 0.75;
 constexpr double retire_cycles = 1.0 / 8;
 constexpr double forwarding_cycles = 4;
-constexpr double contended_cycles = 100;    // to take a line from another core
-constexpr std::size_t contended_every = 8;  // accesses that a core makes before it loses the line again
+constexpr double failed_forwarding_cycles = 14;  // for a load that is wider than the store before it
+constexpr double microcode_cycles = 4;           // for which a locked operation has the front end to itself
+constexpr double contended_cycles = 100;         // to take a line from another core
+constexpr std::size_t contended_every = 8;       // accesses that a core makes before it loses the line again
 
 double weighted(const PerLevel& shares, const PerLevel& cycles) {
   double sum = 0;
@@ -138,6 +140,7 @@ class Core {
       front_ +=
           weighted(levels_of(step_.code, scenario_.code_beyond), before_.mispredicted ? model_.latency : foreseen);
     }
+    if (instruction.work == Work::locked && scenario_.sync) front_ += microcode_cycles;
     if (step_.taken) last_taken_ = front_ = std::max(front_, last_taken_ + redirect_cycles(instruction.flow));
     front_ = std::max(front_, window_.next_free());
     if (instruction.memory.writes && stores_.next_free() > front_) {
@@ -193,7 +196,18 @@ class Core {
     if (instruction.work == Work::prefetch) return arrives;
     const double loaded = arrives + (scenario_.l1 ? model_.latency[Level::l1] : 1);
     if (step_.store_distance == 0) return loaded;
-    return std::max(loaded, completed_[index_ - step_.store_distance] + (scenario_.l1 ? forwarding_cycles : 1));
+    return std::max(loaded, forwarded(instruction));
+  }
+
+  double forwarded(const Instruction& load) {
+    const std::size_t source = index_ - step_.store_distance;
+    const Instruction& store = trace_.sites[trace_.steps[source].site].instruction;
+    if (load.memory.size <= store.memory.size || store.work == Work::string)
+      return completed_[source] + (scenario_.l1 ? forwarding_cycles : 1);
+    if (store.work != Work::locked) return completed_[source] + (scenario_.l1 ? failed_forwarding_cycles : 1);
+    if (!scenario_.sync) return 0;
+    delayed_by(Cause::sync, failed_forwarding_cycles);
+    return unlocked_ = std::max(unlocked_, completed_[source]) + failed_forwarding_cycles;
   }
 
   double serialise(double start, double cycles) {
@@ -223,7 +237,7 @@ class Core {
       case Work::divide:
         if (!scenario_.arithmetic) return start + 1;
         delayed_by(Cause::arithmetic, model_.divide);
-        return on(divider_, model_.divide / 2.5) + model_.divide;
+        return on(divider_, model_.divide / 3) + model_.divide;
       case Work::locked: return lock(dispatched, start);
       case Work::string: return on(integer_, 1);
       case Work::fence: return serialise(start, 2 * model_.locked);
@@ -266,6 +280,29 @@ class Core {
   std::vector<double> line_arrives_;
 };
 
+// The steps of short library calls that exist for a locked operation, such as pthread_mutex_lock.
+// Whoever removes the lock removes the whole call.
+std::vector<bool> in_lock_routines(const Trace& trace) {
+  constexpr std::size_t longest_routine = 48;
+  std::vector<bool> inside(trace.steps.size());
+  std::optional<std::size_t> call;
+  bool locks = false;
+  for (std::size_t i = 0; i < trace.steps.size(); ++i) {
+    const auto& [address, instruction] = trace.sites[trace.steps[i].site];
+    if (instruction.flow == Flow::call || instruction.flow == Flow::indirect_call) {
+      call = i;
+      locks = false;
+    }
+    if (!call) continue;
+    locks = locks || (instruction.work == Work::locked &&
+                      module_of(address) != module_of(trace.sites[trace.steps[*call].site].address));
+    if (instruction.flow != Flow::ret) continue;
+    for (std::size_t step = *call; locks && i - *call <= longest_routine && step <= i; ++step) inside[step] = true;
+    call.reset();
+  }
+  return inside;
+}
+
 }  // namespace
 
 PerLevel levels_of(Reach reach, const PerLevel& beyond) {
@@ -276,7 +313,10 @@ PerLevel levels_of(Reach reach, const PerLevel& beyond) {
 std::vector<Retirement> simulate(const Trace& trace, const CoreModel& core, const Scenario& scenario) {
   Core machine{trace, core, scenario};
   std::vector<Retirement> retirements(trace.steps.size());
-  for (std::size_t i = 0; i < retirements.size(); ++i) retirements[i] = machine.run(i);
+  const std::vector<bool> removed = scenario.sync ? std::vector<bool>(trace.steps.size()) : in_lock_routines(trace);
+  for (std::size_t i = 0; i < retirements.size(); ++i) {
+    if (!removed[i]) retirements[i] = machine.run(i);
+  }
   return retirements;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "estimate/footprint.hpp"
 #include "estimate/pipeline.hpp"
@@ -22,12 +23,18 @@ const Instruction& instruction_at(const Trace& trace, std::size_t step) {
   return trace.sites[trace.steps[step].site].instruction;
 }
 
-// A timer interrupt waits for the oldest instruction, so the time that a step takes is sampled at the next.
-std::size_t landing_site(const Trace& trace, std::size_t step) {
-  const std::size_t last = trace.steps.size() - 1;
-  const bool fused =
-      step < last && instruction_at(trace, step).fuses && instruction_at(trace, step + 1).flow == Flow::conditional;
-  return trace.steps[std::min(step + (fused ? 2 : 1), last)].site;
+struct Landing {
+  std::size_t site = 0;
+  double share = 0;
+};
+
+// A timer interrupt waits for the oldest instruction, so the time that a step takes is sampled at the next. Some of it
+// skids one further, and cores differ in whether all of it does when a compare is fused with its branch.
+std::array<Landing, 2> landings_after(const Trace& trace, std::size_t step) {
+  const std::size_t next = std::min(step + 1, trace.steps.size() - 1);
+  const bool fused = instruction_at(trace, step).fuses && instruction_at(trace, next).flow == Flow::conditional;
+  const double skid = fused ? 0.5 : 0.03;
+  return {{{trace.steps[next].site, 1 - skid}, {trace.steps[std::min(step + 2, trace.steps.size() - 1)].site, skid}}};
 }
 
 bool misses(const Step& step) { return step.data != Reach::l1 || step.shared; }
@@ -81,10 +88,12 @@ Landings landings_of(const Trace& trace, const Run& run) {
   const double per_load = std::min(share(0.4 * working, loads), 1.0);
   const double kept = 1 - per_load * loads / working;
   for (std::size_t i = 0; i < run.size(); ++i) {
-    const std::size_t site = landing_site(trace, i);
-    landings.all[site] +=
+    const double cycles =
         run[i].stall + kept * (run[i].gap - run[i].stall) + (instruction_at(trace, i).memory.reads ? per_load : 0);
-    if (run[i].cause == Cause::memory) landings.memory[site] += run[i].stall;
+    for (const Landing& landing : landings_after(trace, i)) {
+      landings.all[landing.site] += landing.share * cycles;
+      if (run[i].cause == Cause::memory) landings.memory[landing.site] += landing.share * run[i].stall;
+    }
   }
   return landings;
 }
@@ -174,7 +183,7 @@ std::vector<PerCause> peel(const Trace& trace, const CoreModel& core, Scenario s
       left[i] -= costs[i][cause];
     }
   }
-  for (std::size_t i = 0; i < left.size(); ++i) costs[i][Cause::executing] = left[i];
+  for (std::size_t i = 0; i < left.size(); ++i) costs[i][Cause::executing] = std::max(left[i], 1e-6);
   return costs;
 }
 
@@ -202,7 +211,9 @@ void add_stretch(const Trace& trace, const Run& full, std::size_t first, PerCaus
   cost[Cause::branch] -= cost[Cause::unknown];
   for (std::size_t i = first; i < end; ++i) {
     const Step& step = trace.steps[i];
-    sites[landing_site(trace, i)].pinned[full[i].cause] += full[i].stall * saved[full[i].cause];
+    for (const Landing& landing : landings_after(trace, i)) {
+      sites[landing.site].pinned[full[i].cause] += landing.share * full[i].stall * saved[full[i].cause];
+    }
     SiteModel& site = sites[step.site];
     site.spread.add(cost, share(1, end - first));
     if (step.mispredicted && !step.unobserved) site.branch_blame += share(cost[Cause::branch], mispredicts - guessed);
@@ -211,14 +222,18 @@ void add_stretch(const Trace& trace, const Run& full, std::size_t first, PerCaus
 }
 
 void find_holders(const Trace& trace, const Run& full, std::vector<SiteModel>& sites) {
-  std::map<std::pair<std::size_t, u16>, double> held;
-  for (std::size_t i = 0; i + 1 < full.size(); ++i) held[{landing_site(trace, i), trace.steps[i].site}] += full[i].gap;
+  std::unordered_map<std::size_t, double> held;  // by the site sampled and the site waited for
+  for (std::size_t i = 0; i + 2 < full.size(); ++i) {
+    for (const Landing& landing : landings_after(trace, i))
+      held[landing.site * sites.size() + trace.steps[i].site] += landing.share * full[i].gap;
+  }
   std::vector<double> longest(sites.size());
   for (std::size_t i = 0; i < sites.size(); ++i) sites[i].held_by = i;
   for (const auto& [pair, cycles] : held) {
-    if (cycles <= longest[pair.first]) continue;
-    longest[pair.first] = cycles;
-    sites[pair.first].held_by = pair.second;
+    const std::size_t sampled = pair / sites.size();
+    if (cycles <= longest[sampled]) continue;
+    longest[sampled] = cycles;
+    sites[sampled].held_by = pair % sites.size();
   }
 }
 

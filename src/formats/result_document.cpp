@@ -25,6 +25,7 @@ void members(JsonWriter& json, const Caller& caller) {
   json.member("percent", caller.percent);
   members(json, caller.frame);
   json.member("module", caller.module);
+  json.member("address", fmt::format("{:#x}", caller.address));
 }
 
 void members(JsonWriter& json, const Times& times) {

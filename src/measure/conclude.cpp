@@ -25,6 +25,11 @@ double seconds_of(const PerActivity& seconds, Cause cause) {
 // The mean of the runs, less what our breakpoints cost.
 Times mean_times(const Gathering& gathering) {
   Times times = gathering.times;
+  const Profile& profile = gathering.profile;
+  const double returning_s =
+      times.user_s * share(profile.returning_s, profile.returning_s + profile.seconds[Activity::user]);
+  times.user_s -= returning_s;
+  times.kernel_s += returning_s;
   const double burst_s = gathering.inspector.tally().burst_cpu_s;
   const double from_kernel_s = std::min(burst_s, times.kernel_s);
   times.kernel_s -= from_kernel_s;
@@ -32,14 +37,14 @@ Times mean_times(const Gathering& gathering) {
   if (gathering.sampling.sampler == "timer") times.paused_s += burst_s;
   for (double* seconds :
        {&times.elapsed_s, &times.user_s, &times.kernel_s, &times.waiting_s, &times.runnable_s, &times.paused_s}) {
-    *seconds /= gathering.runs;
+    *seconds /= gathering.measured_runs();
   }
   return times;
 }
 
 std::vector<Reason> reasons_for(const Gathering& gathering, const Times& times) {
   const PerActivity& seconds = gathering.profile.seconds;
-  const double blocked_s = std::min(seconds_of(seconds, Cause::waiting) / gathering.runs, times.waiting_s);
+  const double blocked_s = std::min(seconds_of(seconds, Cause::waiting) / gathering.measured_runs(), times.waiting_s);
   std::vector<Reason> reasons;
   for (u8 i = 1; i < seconds.values.size(); ++i) {
     const Cause cause = cause_of(Activity{i});
@@ -49,9 +54,10 @@ std::vector<Reason> reasons_for(const Gathering& gathering, const Times& times) 
   }
   // A throttled thread counts as runnable too, so the quota comes first.
   double left_s = times.waiting_s - blocked_s;
-  for (const auto& [reason, most_s] : {std::pair{"throttled", gathering.facts.quota_throttled_s / gathering.runs},
-                                       {"runnable", times.runnable_s},
-                                       {"unexplained", left_s}}) {
+  for (const auto& [reason, most_s] :
+       {std::pair{"throttled", gathering.facts.quota_throttled_s / gathering.measured_runs()},
+        {"runnable", times.runnable_s},
+        {"unexplained", left_s}}) {
     left_s -= reasons.emplace_back(Reason{Cause::waiting, reason, std::min(left_s, most_s)}).seconds;
   }
   std::erase_if(reasons, [](const Reason& reason) { return reason.seconds <= 0; });
@@ -84,8 +90,8 @@ std::vector<Part> parts_of(const Gathering& gathering, const Estimator& estimato
     const double end_s = index == profile.intervals.rbegin()->first
                              ? std::clamp(elapsed_s, start_s, start_s + interval_s)
                              : start_s + interval_s;
-    Part& part =
-        parts.emplace_back(part_of(estimator, slice, (end_s - start_s) * gathering.runs, [&](const TraceModel& trace) {
+    Part& part = parts.emplace_back(
+        part_of(estimator, slice, (end_s - start_s) * gathering.measured_runs(), [&](const TraceModel& trace) {
           const double away = std::max({start_s - trace.time_s, trace.time_s - end_s, 0.0}) / interval_s;
           return away == 0 ? 1 : foreign / (1 + away * away);
         }));
@@ -102,7 +108,7 @@ std::vector<Part> parts_of(const Gathering& gathering, const Estimator& estimato
   }
   std::stable_sort(parts.begin() + static_cast<std::ptrdiff_t>(first_thread), parts.end(),
                    [](const Part& a, const Part& b) { return a.cpu_s > b.cpu_s; });
-  for (Part& part : parts) part.cpu_s /= gathering.runs;
+  for (Part& part : parts) part.cpu_s /= gathering.measured_runs();
   return parts;
 }
 
@@ -143,7 +149,7 @@ void note_missing_names(const Profile& profile, Symbols& symbols, const std::vec
   }
   for (const Hotspot& spot : spots) {
     if (spot.percent < 2 || spot.frame.line > 0) continue;
-    facts.unnamed_jit_code = facts.unnamed_jit_code || (spot.module == "[jit]" && spot.frame.function.empty());
+    facts.unnamed_jit_code = facts.unnamed_jit_code || (spot.module == generated_module && spot.frame.function.empty());
     const bool installed =
         spot.module.starts_with("/usr/") || spot.module.starts_with("/lib") || !spot.module.starts_with('/');
     const bool explained = !spot.callers.empty() && spot.callers.front().frame.line > 0;
@@ -161,9 +167,9 @@ RunFacts complete_facts(const Gathering& gathering, const MeasureOptions& option
   facts.replay_problem = gathering.inspector.tally().replay_problem;
   facts.burst_problem = gathering.inspector.tally().burst_problem;
   facts.untraced = gathering.policy.spared();
-  facts.quota_throttled_s /= gathering.runs;
-  facts.sampled_user_s = profile.seconds[Activity::user] / gathering.runs;
-  facts.sampled_kernel_s = seconds_of(profile.seconds, Cause::kernel) / gathering.runs;
+  facts.quota_throttled_s /= gathering.measured_runs();
+  facts.sampled_user_s = profile.seconds[Activity::user] / gathering.measured_runs();
+  facts.sampled_kernel_s = seconds_of(profile.seconds, Cause::kernel) / gathering.measured_runs();
   if (profile.splits().interval_s > options.splits.interval_s) facts.widened_interval_s = profile.splits().interval_s;
   return facts;
 }
@@ -175,7 +181,7 @@ Result conclude(Gathering& gathering, const MeasureOptions& options, const Machi
   Result result;
   if (options.processes.empty()) result.command = options.command;
   result.exit_status = gathering.exit_status;
-  result.runs = gathering.runs;
+  result.runs = gathering.measured_runs();
   result.cpu = machine.cpu.name;
   result.caches = machine.caches;
   result.sampling = gathering.sampling;

@@ -87,21 +87,25 @@ CodeAddress area_of(Symbols& symbols, CodeAddress address) {
 std::vector<Caller> callers_of(const HotspotContext& context, CodeAddress hot) {
   Symbols& symbols = context.symbols;
   const CodeAddress area = area_of(symbols, hot);
-  std::map<std::tuple<std::string, std::string, std::string, int>, double> counts;
+  std::map<std::tuple<CodeAddress, std::string, int>, Caller> places;
   double stacks = 0;
   for (const StackSample& stack : context.profile.user_stacks.items()) {
     const CodeAddress address = stack.space->locate(stack.sample.registers.ip);
     if (module_of(address) != module_of(area) || area_of(symbols, address) != area) continue;
     if (const std::optional<CodeAddress> call = symbols.telling_caller(symbols.unwind(stack))) {
       const Location& location = symbols.locate(*call);
-      counts[{location.module, location.frame().function, location.frame().file, location.frame().line}] += 1;
+      // Within one module that has no source, a caller says no more than the hot spot does.
+      if (module_of(*call) != module_of(area) || location.frame().line > 0 || symbols.locate(hot).in_system_library) {
+        const std::tuple key{area_of(symbols, *call), location.frame().file, location.frame().line};
+        places.try_emplace(key, Caller{location.frame(), location.module, location.address}).first->second.percent += 1;
+      }
     }
     if (++stacks == 300) break;
   }
   std::vector<Caller> callers;
-  for (const auto& [key, count] : counts) {
-    const auto& [module, function, file, line] = key;
-    if (count >= 0.05 * stacks) callers.push_back({{function, file, line}, module, 100 * count / stacks});
+  for (auto& [key, caller] : places) {
+    caller.percent *= 100 / stacks;
+    if (caller.percent >= 5) callers.push_back(std::move(caller));
   }
   std::ranges::stable_sort(callers, std::greater{}, &Caller::percent);
   return callers;
@@ -118,27 +122,49 @@ Hotspot hotspot_of(const HotspotContext& context, const Group& group, double use
   return spot;
 }
 
+// Within one function. Library code is not the user's to edit, so its lines count as one.
+bool is_same_place(const Location& a, const Location& b) {
+  if (a.in_system_library) return true;
+  if (a.frame().line > 0 || b.frame().line > 0)
+    return a.frame().line == b.frame().line && a.frame().file == b.frame().file;
+  return std::max(a.address, b.address) - std::min(a.address, b.address) < neighbourhood;
+}
+
+// A line that is inlined in several places, or a method that is compiled several times, is still one hot spot.
+void add_or_merge(Hotspot spot, std::vector<Hotspot>& spots) {
+  const bool is_source = (spot.frame.line > 0 && spot.callers.empty()) ||
+                         (spot.module == generated_module && !spot.frame.function.empty());
+  const auto same = std::ranges::find_if(spots, [&](const Hotspot& other) {
+    return is_source && !other.diffuse && other.cause == spot.cause && other.module == spot.module &&
+           other.frame == spot.frame;
+  });
+  if (same == spots.end()) {
+    spots.push_back(std::move(spot));
+  } else {
+    same->seconds += spot.seconds;
+  }
+}
+
 // A function's lines that are large enough, and then the rest of it as one.
 void split_into_lines(const HotspotContext& context, const Group& function, double user_s,
                       std::vector<Hotspot>& spots) {
-  std::map<std::pair<std::string, int>, Group> lines;
+  std::map<std::size_t, Group> lines;  // by the index of each one's largest entry
   Group rest;
+  const auto located = [&](std::size_t i) -> const Location& {
+    return context.symbols.locate(function.entries[i]->first.address);
+  };
   for (std::size_t i = 0; i < function.entries.size(); ++i) {
     if (i >= most_located) {
       rest.add(function.entries[i]);
       continue;
     }
-    const CodeAddress address = function.entries[i]->first.address;
-    const Location& location = context.symbols.locate(address);
-    // Library code is not the user's to edit, so its lines count as one.
-    const bool by_line = location.frame().line > 0 && !location.in_system_library;
-    const int near = location.in_system_library ? 0 : static_cast<int>(location.address / neighbourhood);
-    lines[by_line ? std::pair{location.frame().file, location.frame().line} : std::pair{std::string{}, near}].add(
-        function.entries[i]);
+    const auto same =
+        std::ranges::find_if(lines, [&](const auto& line) { return is_same_place(located(line.first), located(i)); });
+    lines[same == lines.end() ? i : same->first].add(function.entries[i]);
   }
   for (const Group& line : largest_first(lines)) {
     if (line.share >= smallest_share && line.share >= 0.02 * function.share) {
-      spots.push_back(hotspot_of(context, line, user_s));
+      add_or_merge(hotspot_of(context, line, user_s), spots);
     } else {
       std::ranges::for_each(line.entries, [&](const Entry* entry) { rest.add(entry); });
     }

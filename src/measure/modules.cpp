@@ -40,7 +40,7 @@ Modules::Modules() { modules_.emplace_back().path = "[unknown]"; }
 CodeAddress Modules::add(const Mapping& mapping) {
   const Module::Kind kind = kind_of(mapping.path);
   const bool generated = kind == Module::Kind::generated;
-  std::string path = generated ? "[jit]" : mapping.path;
+  std::string path = generated ? std::string{generated_module} : mapping.path;
   if (path.ends_with(deleted_mark)) path.resize(path.size() - deleted_mark.size());
   const std::pair key{path, generated ? static_cast<u64>(mapping.process) : mapping.inode};
   if (modules_.size() == most_modules && !numbers_.contains(key)) return code_address(0, mapping.start);

@@ -9,6 +9,8 @@
 
 namespace whystall {
 
+constexpr std::string_view generated_module = "[jit]";
+
 struct Module {
   enum class Kind : u8 { unmapped, file, vdso, generated };
 

@@ -89,9 +89,12 @@ void Profile::add(Sample sample, double time_s) {
   CodeAddress address = space->locate(sample.registers.ip);
   if (evidence.samples.size() >= most_addresses && !evidence.samples.contains(address)) address = CodeAddress{};
   const std::optional<Predecessor>& before = predecessor(address, sample);
-  if (sample.activity == Activity::interrupt) {
-    sample.activity = kernel_activity(sample, before && before->instruction.flow == Flow::system_call,
-                                      modules.instruction_at(address));
+  const bool after_system_call = before && before->instruction.flow == Flow::system_call;
+  if (sample.activity == Activity::user && after_system_call) {
+    sample.activity = Activity::system_call;
+    returning_s += sample.seconds;
+  } else if (sample.activity == Activity::interrupt) {
+    sample.activity = kernel_activity(sample, after_system_call, modules.instruction_at(address));
   }
   seconds[sample.activity] += sample.seconds;
   add_to_slices(sample, address, time_s);

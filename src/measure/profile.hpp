@@ -57,6 +57,9 @@ class Profile {
   Evidence evidence;
   WatchedSites watched;
   PerActivity seconds;
+  // The kernel leaves a system call with interrupts off, so that time is sampled, and accounted, just after it in
+  // user mode. It is part of `seconds[Activity::system_call]`.
+  double returning_s = 0;
   u64 user_samples = 0;
   Reservoir<StackSample, 1200> user_stacks;
   Reservoir<StackSample, 400> kernel_stacks;

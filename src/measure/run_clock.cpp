@@ -16,9 +16,13 @@ void RunClock::start(const TaskTree* tree, pid_t root) {
   started_at_s_ = now_s();
 }
 
-double RunClock::elapsed_s() const { return started() ? now_s() - started_at_s_ : 0; }
+void RunClock::stop() {
+  if (is_running()) stopped_at_s_ = now_s();
+}
 
-Times RunClock::times(const TaskTree& tree, std::optional<CpuTimes> reaped) const {
+double RunClock::elapsed_s() const { return started() ? stopped_at_s_.value_or(now_s()) - started_at_s_ : 0; }
+
+Times RunClock::times(const TaskTree& tree, std::optional<CpuTimes> reaped, const CpuTimes& sampled) const {
   if (!started()) return {};
   CpuTimes cpu = tree.cpu();
   if (reaped) {
@@ -26,9 +30,14 @@ Times RunClock::times(const TaskTree& tree, std::optional<CpuTimes> reaped) cons
     const CpuTimes exact{reaped->user_s + tree.living_cpu().user_s, reaped->kernel_s + tree.living_cpu().kernel_s};
     if (exact.user_s + exact.kernel_s >= cpu.user_s + cpu.kernel_s) cpu = exact;
   }
+  cpu = {std::max(cpu.user_s - cpu_.user_s, 0.0), std::max(cpu.kernel_s - cpu_.kernel_s, 0.0)};
+  // Processes that nobody waits for may come and go between two scans. Only their samples tell of them.
+  const double unseen_s = sampled.user_s + sampled.kernel_s - cpu.user_s - cpu.kernel_s;
+  if (unseen_s > 0.02 + 0.1 * (cpu.user_s + cpu.kernel_s))
+    cpu = {sampled.user_s, std::max(cpu.kernel_s, sampled.kernel_s)};
   return {.elapsed_s = elapsed_s(),
-          .user_s = std::max(cpu.user_s - cpu_.user_s, 0.0),
-          .kernel_s = std::max(cpu.kernel_s - cpu_.kernel_s, 0.0),
+          .user_s = cpu.user_s,
+          .kernel_s = cpu.kernel_s,
           .runnable_s = tree.runnable_s() - runnable_s_};
 }
 

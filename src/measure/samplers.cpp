@@ -37,7 +37,8 @@ Expected<Samplers> Samplers::open(const MeasureOptions& options, const Machine& 
     }
   }
   const bool has_timer = samplers.timer_.has_value();
-  if (options.ptrace && !(has_timer && samplers.timer_->sees_kernel())) {
+  // Splitting kernel time is not worth a system call cut short.
+  if (options.ptrace && (!has_timer || (!samplers.timer_->sees_kernel() && trace::repairs_calls))) {
     samplers.ptrace_.emplace(PtraceSampler::Settings{has_timer ? kernel_rate_hz : rate_or(ptrace_rate_hz),
                                                      machine.online_cpus.size(), has_timer});
   }

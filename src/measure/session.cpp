@@ -64,12 +64,10 @@ class Session {
 
   void handle_signals() {
     for (const Front::Signal& signal : front_.take_signals()) {
-      const bool asks_to_end =
-          signal.number == SIGINT || signal.number == SIGTERM || signal.number == SIGHUP || signal.number == SIGQUIT;
-      into_.facts.interrupted = into_.facts.interrupted || asks_to_end;
+      into_.facts.interrupted = into_.facts.interrupted || asks_to_end(signal.number);
       if (child_) {
         child_->deliver(signal);
-      } else if (asks_to_end) {
+      } else if (asks_to_end(signal.number)) {
         ended_ = true;
       } else if (signal.number == SIGTSTP) {
         stop_front(signal.number);
@@ -86,7 +84,7 @@ class Session {
     if (!child_) return;
     const Child::Change change = child_->poll();
     if (change.kind == Child::Change::Kind::stopped) stop_front(change.signal);
-    if (change.kind == Child::Change::Kind::continued) front_.resume();
+    if (change.kind == Child::Change::Kind::continued || change.kind == Child::Change::Kind::ended) front_.resume();
     if (change.kind != Child::Change::Kind::ended) return;
     ended_ = true;
     if (into_.exit_status.value_or(0) == 0) into_.exit_status = change.exit_status;
@@ -117,7 +115,11 @@ class Session {
     Profile& profile = into_.profile;
     for (Event& event : samplers.collect(tree_)) {
       if (Sample* sample = std::get_if<Sample>(&event)) {
-        if (!clock_.started() || sample->id == left_out) continue;
+        tree_.adopt(sample->id.process);
+        if (!clock_.is_running() || sample->id == left_out) continue;
+        if (sample->activity == Activity::user) sampled_.user_s += sample->seconds;
+        // A ptrace stop is drawn to the next system call, so such samples overstate its time.
+        if (cause_of(sample->activity) == Cause::kernel && !sample->system_call) sampled_.kernel_s += sample->seconds;
         into_.inspector.note(*sample, profile.space_of(sample->id.process)->locate(sample->registers.ip));
         profile.add(std::move(*sample), clock_.elapsed_s());
       }
@@ -131,13 +133,16 @@ class Session {
     const double start_s = now_s();
     tree_.scan();
     if (std::optional<Sample> sample =
-            clock_.started() ? sample_waiting(tree_, start_s - last_scan_s_) : std::nullopt) {
+            clock_.is_running() ? sample_waiting(tree_, start_s - last_scan_s_) : std::nullopt) {
       blocked_s_ += sample->seconds;
       samplers.add(std::move(*sample));
     }
     last_scan_s_ = start_s;
     for (const auto& [id, task] : tree_.tasks()) into_.profile.name_thread(id, task.status.name);
-    if (!child_ && std::ranges::none_of(roots_, [&](pid_t root) { return tree_.is_alive(root); })) ended_ = true;
+    if (attached() && std::ranges::none_of(roots_, [&](pid_t root) { return tree_.is_alive(root); })) {
+      clock_.stop();
+      ended_ = ended_ || !child_;
+    }
     if (start_s >= chores_due_s_) {
       chores_due_s_ = start_s + 0.25;
       into_.profile.forget_ended_processes();
@@ -157,9 +162,9 @@ class Session {
 
   void finish(Samplers& samplers) {
     tree_.scan();
-    Times times = clock_.times(tree_, reaped_);
-    tracer_.finish();
     take(samplers, {});
+    Times times = clock_.times(tree_, reaped_, sampled_);
+    tracer_.finish();
     times.paused_s = tracer_.held_s();
     Times& sum = into_.times;
     sum.elapsed_s += times.elapsed_s;
@@ -169,7 +174,7 @@ class Session {
     sum.runnable_s += times.runnable_s;
     sum.paused_s += times.paused_s;
     into_.facts.quota_throttled_s += std::max(throttled_s_, clock_.throttled_s());
-    into_.facts.ended_before_delay = !clock_.started();
+    if (!clock_.started()) ++into_.facts.runs_before_delay;
     if (tracer_.refusal()) into_.facts.ptrace_problem = tracer_.refusal();
     samplers.summarise(into_.sampling, into_.facts);
     ++into_.runs;
@@ -185,6 +190,7 @@ class Session {
   RunClock clock_;
   Dice dice_;
   std::optional<CpuTimes> reaped_;
+  CpuTimes sampled_;
   double starts_at_s_ = 0;
   double last_scan_s_ = 0;
   double scan_due_s_ = 0;

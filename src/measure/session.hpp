@@ -15,6 +15,9 @@ struct Gathering {
         profile{options.splits},
         inspector{profile, core, options.replay && options.ptrace} {}
 
+  // What sums over the runs are divided by.
+  [[nodiscard]] int measured_runs() const { return std::max(runs - facts.runs_before_delay, 1); }
+
   CoreModel core;
   Profile profile;
   Inspector inspector;

@@ -4,26 +4,40 @@
 
 #include <sys/types.h>
 
+#include <deque>
 #include <optional>
 
 #include "base/numbers.hpp"
 
 namespace whystall::trace {
 
+#if defined(__x86_64__)
+constexpr bool repairs_calls = true;
+#else
+constexpr bool repairs_calls = false;
+#endif
+
 // Makes the kernel restart a call that returned EINTR, unless a signal handler runs first.
 void restart_interrupted_call(pid_t thread);
 
-struct ShortTransfer {
-  long call = 0;
+// What a transfer that was cut short has left to do.
+struct Remainder {
+  struct Piece {
+    u64 address = 0;
+    u64 size = 0;
+  };
+
+  std::vector<u8> registers;  // as the first call left them
   u64 done = 0;
+  std::deque<Piece> pieces;
 };
 
-// If the thread has just left a transfer early, sets it up to repeat the call for the remainder.
-// It must then be traced until one of the two functions below has run.
-std::optional<ShortTransfer> begin_remainder(pid_t thread);
-// At the exit of the repeated call: makes both calls look like one.
-void finish_remainder(pid_t thread, const ShortTransfer& transfer);
-// Before the entry of the repeated call: restores the first call's result.
-void cancel_remainder(pid_t thread, const ShortTransfer& transfer);
+// If the thread has just left a transfer early, sets it up to make a call for the first piece that is left.
+// It must then be traced through its system calls until `end_remainder`.
+std::optional<Remainder> begin_remainder(pid_t thread);
+// At the exit of such a call: counts its result, and says whether it has set up another.
+bool continue_remainder(pid_t thread, Remainder& remainder);
+// Makes all the calls look like the first one.
+void end_remainder(pid_t thread, const Remainder& remainder);
 
 }  // namespace whystall::trace

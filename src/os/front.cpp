@@ -13,6 +13,8 @@
 #include <cstring>
 
 #include "base/clock.hpp"
+#include "base/files.hpp"
+#include "os/procfs.hpp"
 
 namespace whystall {
 namespace {
@@ -42,8 +44,6 @@ void stop_with(int signal) {
 }
 
 Expected<int> serve_as_front(pid_t worker, const Descriptor& relay) {
-  let_go_of(STDIN_FILENO);
-  let_go_of(STDOUT_FILENO);
   const sigset_t signals = relayed_signals();
   for (;;) {
     siginfo_t info{};
@@ -56,7 +56,7 @@ Expected<int> serve_as_front(pid_t worker, const Descriptor& relay) {
                                                      ::strsignal(WTERMSIG(status)))};
     }
     if (info.si_pid == worker) {
-      if (info.si_signo != SIGCONT) stop_with(info.si_signo);
+      if (info.si_code == SI_QUEUE) stop_with(info.si_value.sival_int);
     } else if (const auto number = static_cast<char>(info.si_signo); info.si_pid != ::getpid()) {
       [[maybe_unused]] const ssize_t sent = ::write(relay.get(), &number, 1);  // fails only if the worker has ended
     }
@@ -65,9 +65,13 @@ Expected<int> serve_as_front(pid_t worker, const Descriptor& relay) {
 
 }  // namespace
 
-void let_go_of(int standard_descriptor) {
+void let_go_of_files(const Inheritance& inherited, bool keep_outputs) {
+  // They are replaced rather than closed, so that their numbers cannot come to mean something else.
   const Descriptor nothing{::open("/dev/null", O_RDWR | O_CLOEXEC)};
-  if (nothing) ::dup2(nothing.get(), standard_descriptor);
+  for (const int fd : inherited.files) {
+    const bool is_output = (::fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY && fd != STDIN_FILENO;
+    if (nothing && fd != STDERR_FILENO && !(keep_outputs && is_output)) ::dup2(nothing.get(), fd);
+  }
 }
 
 void Front::wait(double timeout_s, const std::vector<int>& others) const {
@@ -85,26 +89,35 @@ std::vector<Front::Signal> Front::take_signals() {
   if (count == 0) relay_.reset();
   // A signal to the whole group reaches us too, and no later than the front can relay it.
   for (signalfd_siginfo own{}; ::read(own_signals_.get(), &own, sizeof own) > 0;) {
-    received_at_s_[static_cast<int>(own.ssi_signo)] = now_s();
+    if (own.ssi_signo != SIGCHLD) received_at_s_.emplace(static_cast<int>(own.ssi_signo), now_s());
   }
+  std::erase_if(received_at_s_, [now = now_s()](const auto& entry) { return now - entry.second > 1; });
   std::vector<Signal> signals;
   for (ssize_t i = 0; i < count; ++i) {
     const int number = static_cast<unsigned char>(numbers[static_cast<std::size_t>(i)]);
-    const auto own = received_at_s_.extract(number);
-    signals.push_back({number, own && now_s() - own.mapped() < 1});
+    signals.push_back({number, !received_at_s_.extract(number).empty()});
   }
   return signals;
 }
 
 void Front::stop(int signal) const {
-  if (::getppid() == pid_) ::kill(pid_, signal);
+  // A queued signal, since a plain one would merge with the terminal's own SIGTSTP.
+  if (::getppid() != pid_ || ::sigqueue(pid_, SIGRTMAX, {.sival_int = signal}) != 0) return;
+  // Else a `resume` could overtake it.
+  const auto has_stopped = [&] {
+    return parse_stat(read_or_empty(process_file(pid_, "stat"))).value_or(TaskStatus{}).state == 'T';
+  };
+  for (int tries = 0; tries < 200 && !has_stopped(); ++tries) ::usleep(1000);
 }
 
-void Front::resume() const { stop(SIGCONT); }
+void Front::resume() const {
+  if (::getppid() == pid_) ::kill(pid_, SIGCONT);
+}
 
 Expected<int> run_behind_front(const std::function<int(Front&)>& work) {
   occupy_closed_standard_descriptors();
   Inheritance inherited;
+  inherited.files = inherited_descriptors();
   const sigset_t signals = relayed_signals();
   ::sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
   inherited.ignores_children = ::signal(SIGCHLD, SIG_DFL) == SIG_IGN;
@@ -122,6 +135,7 @@ Expected<int> run_behind_front(const std::function<int(Front&)>& work) {
   if (worker < 0) return system_problem("cannot start a process", errno);
   if (worker > 0) {
     from_front.reset();
+    let_go_of_files(inherited, false);
     return serve_as_front(worker, to_worker);
   }
   to_worker.reset();

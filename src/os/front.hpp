@@ -18,6 +18,7 @@ struct Inheritance {
   sigset_t mask{};
   bool ignores_children = false;
   rlimit descriptors{};
+  std::vector<int> files;
 };
 
 // The working child's view of the front.
@@ -47,13 +48,13 @@ class Front {
   Descriptor relay_;
   Descriptor own_signals_;
   Inheritance inherited_;
-  std::map<int, double> received_at_s_;
+  std::multimap<int, double> received_at_s_;
 };
 
 // Runs `work` in a child, and returns its exit status in both processes.
 Expected<int> run_behind_front(const std::function<int(Front&)>& work);
 
-// Points a standard descriptor at /dev/null, so that its other end notices when the program closes its own copy.
-void let_go_of(int standard_descriptor);
+// Gives up the inherited files but stderr, so that their other ends notice when the program closes its own copies.
+void let_go_of_files(const Inheritance& inherited, bool keep_outputs);
 
 }  // namespace whystall

@@ -9,7 +9,9 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
+#include "os/procfs.hpp"
 
 namespace whystall {
 namespace {
@@ -114,7 +116,13 @@ Child::Change Child::poll() const {
 }
 
 void Child::deliver(const Front::Signal& signal) const {
-  if (!signal.whole_group || ::getpgid(pid_) != ::getpgrp()) ::kill(pid_, signal.number);
+  // `kill $(pidof whystall)` looks like a signal to the whole group. Where it would end the program, a second does no
+  // harm.
+  const auto is_fatal = [&] {
+    const std::string status = read_or_empty(process_file(pid_, "status"));
+    return asks_to_end(signal.number) && !catches(status, signal.number) && !blocks_or_ignores(status, signal.number);
+  };
+  if (!signal.whole_group || ::getpgid(pid_) != ::getpgrp() || is_fatal()) ::kill(pid_, signal.number);
 }
 
 }  // namespace whystall

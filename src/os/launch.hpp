@@ -11,6 +11,10 @@ namespace whystall {
 // The file that a shell would run for `name`, if there is one.
 std::optional<std::string> find_program(const std::string& name);
 
+constexpr bool asks_to_end(int signal) {
+  return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
 // A child that waits just before its exec, so that it can be measured from its first instruction.
 class Child {
  public:

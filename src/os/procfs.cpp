@@ -1,6 +1,7 @@
 #include "os/procfs.hpp"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/uio.h>
@@ -21,6 +22,10 @@ std::vector<pid_t> numbered_entries(const std::string& path) {
     if (const auto number = parse_integer<pid_t>(entry->d_name)) numbers.push_back(*number);
   }
   return numbers;
+}
+
+bool is_in_mask(std::string_view status, std::string_view key, int signal) {
+  return (parse_integer(field(status, key).value_or(""), 16).value_or(~u64{0}) >> (signal - 1) & 1) != 0;
 }
 
 // For kernels built without the `children` file.
@@ -95,9 +100,15 @@ std::optional<BlockedCall> parse_syscall(std::string_view text) {
 }
 
 bool blocks_or_ignores(std::string_view status, int signal) {
-  return std::ranges::any_of(std::array{"SigBlk", "SigIgn"}, [&](const char* key) {
-    return (parse_integer(field(status, key).value_or(""), 16).value_or(~u64{0}) >> (signal - 1) & 1) != 0;
-  });
+  return is_in_mask(status, "SigBlk", signal) || is_in_mask(status, "SigIgn", signal);
+}
+
+bool catches(std::string_view status, int signal) { return is_in_mask(status, "SigCgt", signal); }
+
+std::vector<int> inherited_descriptors() {
+  std::vector<int> descriptors = numbered_entries("/proc/self/fd");
+  std::erase_if(descriptors, [](int fd) { return ::fcntl(fd, F_GETFD) != 0; });
+  return descriptors;
 }
 
 std::vector<pid_t> threads_of(pid_t process) { return numbered_entries(process_file(process, "task")); }

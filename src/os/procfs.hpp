@@ -44,6 +44,10 @@ std::optional<BlockedCall> parse_syscall(std::string_view text);
 // Whether a `status` file shows the signal as blocked or ignored. An unreadable file counts as yes.
 bool blocks_or_ignores(std::string_view status, int signal);
 
+bool catches(std::string_view status, int signal);
+
+// Ours that an exec would pass on.
+std::vector<int> inherited_descriptors();
 std::vector<pid_t> threads_of(pid_t process);
 std::vector<pid_t> children_of(pid_t process, const std::vector<pid_t>& threads);
 // How many CPUs we may run on.

@@ -17,7 +17,8 @@ struct Status {
   int signal = 0;  // the one that it was about to receive
 };
 
-[[nodiscard]] std::optional<Problem> seize(pid_t thread);
+// `held_siblings` are the other threads of its process that we trace, bar the leader.
+[[nodiscard]] std::optional<Problem> seize(pid_t thread, std::span<const pid_t> held_siblings);
 bool interrupt(pid_t thread);
 // Neither blocks nor consumes anything.
 Status peek(pid_t thread);

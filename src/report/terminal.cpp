@@ -68,9 +68,11 @@ void write_summary(Page& page, const Result& result) {
     text += fmt::format(" Measuring held it up for {}.", format_seconds(time.paused_s));
   if (std::ranges::any_of(result.breakdown, [](const Node& node) { return node.percent.has_value(); })) {
     text += fmt::format(" Estimated from {} samples", format_count(sampling.samples));
-    for (const auto& [count, noun] : {std::pair{sampling.replays, "replay"}, {sampling.bursts, "burst"}}) {
-      if (count > 0) text += fmt::format(" and {} {}{}", format_count(count), noun, count == 1 ? "" : "s");
-    }
+    const auto counted = [](u64 count, const char* noun) {
+      return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+    };
+    if (sampling.replays > 0) text += (sampling.bursts > 0 ? ", " : " and ") + counted(sampling.replays, "replay");
+    if (sampling.bursts > 0) text += " and " + counted(sampling.bursts, "burst");
     const auto no_pmu = std::ranges::find(result.findings, "no-pmu", &Finding::id);
     text += no_pmu == result.findings.end() ? "." : fmt::format(": {}.", no_pmu->cause);
   }

@@ -58,11 +58,14 @@ struct Frame {
   std::string function;
   std::string file{};
   int line = 0;
+
+  bool operator==(const Frame&) const = default;
 };
 
 struct Caller {
   Frame frame;
   std::string module;
+  u64 address = 0;
   double percent = 0;  // of the hot spot
 };
 

@@ -10,8 +10,7 @@ namespace whystall {
 void TaskTree::scan() {
   const double now = now_s();
   std::map<ThreadId, Task> found;
-  std::set<pid_t> living;
-  CpuTimes sum;
+  std::map<pid_t, TaskStatus> living;
   // Parents are read before their children, so a child that is reaped meanwhile is missed, never counted twice.
   std::vector<pid_t> queue{processes_.begin(), processes_.end()};
   for (std::size_t next = 0; next < queue.size(); ++next) {
@@ -19,18 +18,38 @@ void TaskTree::scan() {
     if (living.contains(process)) continue;
     const std::optional<TaskStatus> status = parse_stat(read_or_empty(process_file(process, "stat")));
     if (!status) continue;
-    living.insert(process);
-    sum.user_s += status->user_s + status->reaped_user_s;
-    sum.kernel_s += status->kernel_s + status->reaped_kernel_s;
+    living.emplace(process, *status);
     // Only a thread that has run can have a new child.
     std::vector<pid_t> active = threads_of(process);
     std::erase_if(active, [&](pid_t thread) { return !scan_thread({process, thread}, now, found); });
     for (const pid_t child : children_of(process, active)) queue.push_back(child);
   }
   tasks_ = std::move(found);
-  processes_ = std::move(living);
-  living_cpu_ = sum;
-  cpu_ = {std::max(cpu_.user_s, sum.user_s), std::max(cpu_.kernel_s, sum.kernel_s)};
+  processes_.clear();
+  for (const auto& [process, status] : living) processes_.insert(process);
+  account(std::move(living));
+}
+
+// A reaped child's time shows up again in its parent, at this scan or the next. One that nobody waits for keeps it.
+void TaskTree::account(std::map<pid_t, TaskStatus> statuses) {
+  const auto update = [&](double CpuTimes::*sum, double TaskStatus::*own, double TaskStatus::*reaped) {
+    double gone_s = 0;
+    double newly_reaped_s = 0;
+    living_cpu_.*sum = 0;
+    for (const auto& [process, old] : statuses_) gone_s += statuses.contains(process) ? 0 : old.*own + old.*reaped;
+    for (const auto& [process, status] : statuses) {
+      const auto old = statuses_.find(process);
+      cpu_.*sum += std::max(status.*own - (old == statuses_.end() ? 0 : old->second.*own), 0.0);
+      newly_reaped_s += status.*reaped - (old == statuses_.end() ? 0 : old->second.*reaped);
+      living_cpu_.*sum += status.*own + status.*reaped;
+    }
+    const double beyond_earlier_s = std::max(newly_reaped_s - unclaimed_.*sum, 0.0);
+    cpu_.*sum += std::max(beyond_earlier_s - gone_s, 0.0);
+    unclaimed_.*sum = std::max(gone_s - beyond_earlier_s, 0.0);
+  };
+  update(&CpuTimes::user_s, &TaskStatus::user_s, &TaskStatus::reaped_user_s);
+  update(&CpuTimes::kernel_s, &TaskStatus::kernel_s, &TaskStatus::reaped_kernel_s);
+  statuses_ = std::move(statuses);
 }
 
 bool TaskTree::scan_thread(ThreadId id, double now, std::map<ThreadId, Task>& into) {

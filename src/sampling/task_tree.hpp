@@ -27,6 +27,8 @@ class TaskTree {
   explicit TaskTree(const std::vector<pid_t>& roots) : processes_{roots.begin(), roots.end()} {}
 
   void scan();
+  // For a descendant whose parent had gone before a scan could find it.
+  void adopt(pid_t process) { processes_.insert(process); }
 
   [[nodiscard]] const std::map<ThreadId, Task>& tasks() const { return tasks_; }
   [[nodiscard]] bool is_alive(pid_t process) const;
@@ -37,11 +39,14 @@ class TaskTree {
   [[nodiscard]] double runnable_s() const { return runnable_s_; }
 
  private:
+  void account(std::map<pid_t, TaskStatus> statuses);
   // Returns whether the thread has run since the last scan.
   bool scan_thread(ThreadId id, double now, std::map<ThreadId, Task>& into);
 
   std::set<pid_t> processes_;  // an orphan stays here after its parent has gone
+  std::map<pid_t, TaskStatus> statuses_;
   std::map<ThreadId, Task> tasks_;
+  CpuTimes unclaimed_;  // of the processes that the last scan found gone
   CpuTimes cpu_;
   CpuTimes living_cpu_;
   double runnable_s_ = 0;

@@ -19,7 +19,11 @@ bool Tracer::holds(ThreadId id) const {
 
 bool Tracer::interrupt(ThreadId id, Visit visit) {
   if (holds(id) || !may_trace_(id.process)) return false;
-  if (std::optional<Problem> problem = trace::seize(id.thread)) {
+  std::vector<pid_t> siblings;
+  for (const Hold& hold : holds_) {
+    if (hold.id.process == id.process && hold.id.thread != id.process) siblings.push_back(hold.id.thread);
+  }
+  if (std::optional<Problem> problem = trace::seize(id.thread, siblings)) {
     if (problem->error_number != ESRCH) refusal_ = std::move(problem);
     return false;
   }
@@ -85,14 +89,14 @@ bool Tracer::advance(Hold& hold) {
   return trace::detach(thread, status.signal) || (thread == own_child_ && !trace::interrupt(thread));
 }
 
-bool Tracer::advance_remainder(Hold& hold, const trace::ShortTransfer& remainder, bool at_call, int signal) {
+bool Tracer::advance_remainder(Hold& hold, trace::Remainder& remainder, bool at_call, int signal) {
   const pid_t thread = hold.id.thread;
-  if (at_call && !hold.in_call) {
-    hold.in_call = true;
+  if (at_call && (!hold.in_call || trace::continue_remainder(thread, remainder))) {
+    hold.in_call = !hold.in_call;
     trace::resume_to_system_call(thread);
     return false;
   }
-  (hold.in_call ? trace::finish_remainder : trace::cancel_remainder)(thread, remainder);
+  trace::end_remainder(thread, remainder);
   return trace::detach(thread, signal);
 }
 

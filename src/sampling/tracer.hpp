@@ -38,13 +38,13 @@ class Tracer {
   struct Hold {
     ThreadId id;
     Visit visit;
-    std::optional<trace::ShortTransfer> remainder{};
+    std::optional<trace::Remainder> remainder{};
     bool in_call = false;  // the remainder's call has begun
   };
 
   // Takes the thread one step towards its release. True once it is no longer ours.
   bool advance(Hold& hold);
-  static bool advance_remainder(Hold& hold, const trace::ShortTransfer& remainder, bool at_call, int signal);
+  static bool advance_remainder(Hold& hold, trace::Remainder& remainder, bool at_call, int signal);
 
   pid_t own_child_;
   MayTrace may_trace_;

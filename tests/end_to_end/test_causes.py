@@ -34,6 +34,9 @@ class UserMode(Case):
                     self.assertEqual(run.result["sampling"]["sampler"], "ptrace")
                     self.assertIn("seccomp", run.findings["denied"]["cause"])
 
+    def test_miss_inside_a_compare(self):
+        self.assert_share(self.measure(SUBJECT, "compare", 0.6), "memory", 65)
+
     def test_division(self):
         run = self.measure(SUBJECT, "divide", 0.4)
         self.assert_share(run, "arithmetic", 60)
@@ -66,12 +69,13 @@ class UserMode(Case):
 class OutsideUserMode(Case):
     def check_kernel(self, *options, **how):
         subject = self.copy(SUBJECT)
-        for mode, situation, tag in ("faults", "page-faults", "fault"), ("read", "system-calls", "read"):
+        cases = ("faults", "page-faults", "fault"), ("read", "system-calls", "read"), ("calls", "system-calls", "getppid")
+        for mode, situation, tag in cases:
             with self.subTest(mode):
                 run = self.measure(*options, subject, mode, 0.8, **how)
                 spot = run.hottest("kernel")
                 self.assertEqual((spot["observed"]["situation"], place(spot)), (situation, line_of(tag)), run.report)
-                if mode == "read":
+                if mode != "faults":
                     self.assert_cause(run, "kernel")
 
     @needs_x86
@@ -135,6 +139,11 @@ class Splits(Case):
 
     def test_delay_past_the_end(self):
         self.assertIn("delay", self.measure("-D", 60000, "true").findings["too-short"]["cause"])
+
+    def test_runs_that_end_before_the_delay_do_not_lower_the_mean(self):
+        run = self.measure("-r", 3, "-D", 200, "sh", "-c", "test -e done || { touch done; sleep 0.6; }", cwd=self.folder)
+        self.assertGreater(run.result["time"]["elapsed_s"], 0.35)
+        self.assertIn("2 of the runs", run.findings["runs-left-out"]["what"])
 
     def test_short_runs_are_judged_only_when_pooled(self):
         once = self.measure(SUBJECT, "divide", 0.02)

@@ -26,6 +26,11 @@ class Shapes(Case):
                     spot = next(s for s in run.result["hotspots"] if s["cause"] not in ("waiting", "kernel"))
                     self.assertIn(line_of(tag), map(place, spot["frames"]), run.report)
 
+    @needs_timer
+    def test_an_orphans_time_counts(self):
+        time = self.measure("sh", "-c", f"({SUBJECT} divide 0.4 &) | cat").result["time"]
+        self.assertAlmostEqual(time["cpu_s"], 0.4, delta=0.06)
+
     def test_static_memcpy_names_its_caller(self):
         spot = self.measure(PROGRAMS / "subject-static", "memcpy", 0.5).hottest("memory")
         self.assertEqual(place(spot["callers"][0]), line_of("memcpy"))
@@ -151,6 +156,12 @@ class Attaching(Case):
         self.assertEqual(run.status, 0)
         self.assertGreater(run.result["time"]["cpu_s"], 0.2)
         self.assert_left_running(process)
+
+    def test_the_clock_stops_when_the_processes_have_ended(self):
+        first, second = (self.start(SUBJECT, "divide", seconds) for seconds in (0.4, 0.8))
+        time = self.measure("-p", f"{first.pid},{second.pid}", "--", "sleep", 4).result["time"]
+        self.assertLess(time["elapsed_s"], 3.5)
+        self.assertGreater(time["cpu_s"], 0.9)
 
     def test_until_the_process_ends(self):
         process = self.start(SUBJECT, "divide", 0.6)

@@ -53,8 +53,12 @@ class Untouched(Case):
         for send in os.kill, os.killpg:
             process = self.start(WHYSTALL, SUBJECT, "signals", 0.5)
             process.stdout.readline()
-            send(process.pid, signal.SIGUSR1)
-            self.assertEqual(process.stdout.readline(), "1\n", send.__name__)
+            for _ in range(10):
+                send(process.pid, signal.SIGRTMIN)
+            self.assertEqual(process.stdout.readline(), "10\n", send.__name__)
+
+    def test_exec_while_other_threads_are_held(self):
+        self.assertEqual(self.whystall(*PTRACE, "-F", 5000, SUBJECT, "reexec", 40).returncode, 0)
 
     def launched(self, *arguments):
         """whystall's process, and the pid of the program that it measures."""
@@ -77,6 +81,24 @@ class Untouched(Case):
         process.send_signal(signal.SIGCONT)
         self.assertEqual(self.finish(process).status, 0)
 
+    def test_ctrl_z_stops_the_job(self):
+        # In a session of its own the job would be orphaned, and deaf to SIGTSTP.
+        for _ in range(5):
+            command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), WHYSTALL, "sh", "-c", "echo $$; exec sleep 60"]
+            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, preexec_fn=os.setpgrp) as process:
+                self.addCleanup(self.end_group, process.pid)
+                program = int(process.stdout.readline())
+                os.killpg(process.pid, signal.SIGTSTP)
+                self.assertEqual(os.WSTOPSIG(os.waitpid(process.pid, os.WUNTRACED)[1]), signal.SIGTSTP)
+                os.kill(program, signal.SIGKILL)
+                self.assertEqual(process.wait(30), 128 + signal.SIGKILL)
+
+    def test_a_signal_to_both_our_processes_ends_the_program(self):
+        process, program = self.launched("sleep", 60)
+        for ours in int(status_of(program)["PPid"]), process.pid:
+            os.kill(ours, signal.SIGTERM)
+        self.assertEqual(self.finish(process).status, 128 + signal.SIGTERM)
+
     def test_the_program_outlives_us(self):
         # Early on, a burst is under way much of the time.
         for after_s in 0.01, 0.02, 0.03, 0.04, 0.05, 0.06:
@@ -89,9 +111,12 @@ class Untouched(Case):
                 self.assertFalse(self.saved.exists())
                 os.kill(program, signal.SIGKILL)
 
-    def test_a_closed_stdout_is_seen_at_once(self):
-        process = self.start(WHYSTALL, "sh", "-c", "exec >&-; exec sleep 60")
-        self.assertEqual(process.stdout.read(), "")
+    def test_closed_files_are_seen_at_once(self):
+        reading, writing = os.pipe()
+        process = self.start(WHYSTALL, "bash", "-c", f"exec >&- {writing}>&-; exec sleep 60", pass_fds=[writing])
+        os.close(writing)
+        with open(reading) as pipe:
+            self.assertEqual((process.stdout.read(), pipe.read()), ("", ""))
         self.assertIsNone(process.poll())
 
 

@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -77,6 +78,23 @@ using Arguments = std::vector<std::string>;
   return 0;
 }
 
+[[gnu::noinline]] void tiny_calls(double seconds) {
+  for (const Deadline deadline{seconds}; deadline.is_ahead();) {
+    for (int i = 0; i < 10'000; ++i) keep(static_cast<u64>(getppid()));  // [getppid]
+  }
+}
+
+// The compare that waits is fused with its branch on some cores, which moves its samples.
+[[gnu::noinline]] void compare_in_memory(double seconds) {
+  const std::vector<u64> table(8 << 20, 1);
+  u64 state = 1;
+  for (const Deadline deadline{seconds}; deadline.is_ahead();) {
+    for (int i = 0; i < 100'000; ++i) {
+      if (table[next_random(state) % (8 << 20)] == state) return;
+    }
+  }
+}
+
 // Fails if a wait or a write is cut short.
 int block_between_work(double seconds) {
   std::array<int, 2> ends{};
@@ -86,12 +104,14 @@ int block_between_work(double seconds) {
     }
   }};
   const int nothing = epoll_create1(0);
-  const std::vector<char> block(256 << 10);
+  std::vector<char> block(256 << 10);
   int failures = 0;
   for (const Deadline deadline{seconds}; deadline.is_ahead();) {
     epoll_event event{};
     if (epoll_wait(nothing, &event, 1, 1) != 0) ++failures;
     if (write(ends[1], block.data(), block.size()) != std::ssize(block)) ++failures;
+    const std::array<iovec, 3> pieces{{{block.data(), 100'000}, {nullptr, 0}, {block.data(), 150'000}}};
+    if (writev(ends[1], pieces.data(), 3) != 250'000) ++failures;
   }
   close(ends[1]);
   return failures;
@@ -147,6 +167,16 @@ int in_child(const std::function<void()>& work) {
   return status;
 }
 
+// Execs itself from one of several busy threads, so many times.
+void exec_among_threads(const std::string& program, int times) {
+  if (times == 0) return;
+  for (int i = 0; i < 3; ++i) std::thread{[] { mispredict(60); }}.detach();
+  std::thread{[&] {
+    mispredict(0.015);
+    execl(program.c_str(), program.c_str(), "reexec", std::to_string(times - 1).c_str(), nullptr);
+  }}.join();
+}
+
 int trace_own_children(double seconds) {
   for (const Deadline deadline{seconds}; deadline.is_ahead();) {
     mispredict(0.01);
@@ -172,7 +202,7 @@ int mask_traps(double seconds, bool by_ignoring) {
 // Prints how many of a signal arrive.
 void count_signals(double seconds) {
   static std::atomic<int> received;
-  signal(SIGUSR1, [](int /*signal*/) { ++received; });
+  signal(SIGRTMIN, [](int /*signal*/) { ++received; });
   std::cout << "ready" << std::endl;
   mispredict(seconds);
   std::cout << received << '\n';
@@ -219,7 +249,10 @@ int run(const Arguments& arguments) {
       {"stop", [](double s) { raise(SIGSTOP), mispredict(s); }},
       {"vanish", [&](double s) { unlink(arguments[0].c_str()), mispredict(s); }},
       {"jit", [&](double s) { generated_code(s, arguments.size() > 3); }},
+      {"reexec", [&](double times) { exec_among_threads(arguments[0], static_cast<int>(times)); }},
       {"branch", mispredict},
+      {"calls", tiny_calls},
+      {"compare", compare_in_memory},
       {"divide", divide},
       {"memcpy", copy_memory},
       {"faults", fault_pages},
