@@ -11,7 +11,7 @@ from common import Measured, measure, report
 
 # A pair that lacks one of these causes must be estimated to lack it.
 STALLS = ["memory", "branch", "fetch", "sync"]
-ROUTES = {"default": [], "ptrace": ["--sampler", "ptrace"], "bursts": ["--no-replay"]}
+ROUTES: dict[str, list[str]] = {"default": [], "ptrace": ["--sampler", "ptrace"], "bursts": ["--no-replay"]}
 
 
 def measure_twin(build: Path, options: list[str], command: list[str]) -> Measured:
@@ -52,7 +52,7 @@ def score(build: Path, program: str, options: list[str], verbose: bool) -> list[
 
 def prefetch_gap(build: Path) -> float:
     """By how much the fall in `memory` seconds differs from the time that prefetching saves, in percent of that."""
-    gaps = []
+    gaps: list[float] = []
     for _ in range(5):
         plain, prefetched = (measure(build, ["-D", "450"], [str(build / "bench/workloads"), "probe", "10", distance])
                              for distance in ("0", "12"))

@@ -73,8 +73,9 @@ def main() -> int:
     whystall = str(arguments.build.resolve() / "whystall")
 
     five_seconds = chain_of(arguments.build, 5)
+    routes: list[tuple[str, list[str], float]] = [("default", [], 3), ("ptrace", ["--sampler", "ptrace"], 10)]
     met = [report(f"slowdown of a 5 s run, {name}", slowdown([whystall, *options], five_seconds, arguments.rounds), "%", most)
-           for name, options, most in [("default", [], 3), ("ptrace", ["--sampler", "ptrace"], 10)]]
+           for name, options, most in routes]
     if shutil.which("perf"):
         met.append(report("whystall true, over perf stat true", median_ratio([whystall, "true"], ["perf", "stat", "true"], 51), "times", 2))
     else:

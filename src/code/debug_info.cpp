@@ -97,13 +97,14 @@ std::vector<SourcePlace> frames_in(Dwarf_Die& unit, const std::optional<Dwarf_Di
   Dwarf_Files* files = nullptr;
   dwarf_getsrcfiles(&unit, &files, nullptr);
   std::vector<SourcePlace> frames;
-  for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
-    place.function = function_name(*scope);
+  std::ranges::reverse(scopes);
+  for (Dwarf_Die& scope : scopes) {
+    place.function = function_name(scope);
     frames.push_back(place);
     // An inlined call holds the place in its caller.
     place.file = full_path(
-        unit, dwarf_filesrc(files, static_cast<std::size_t>(number_of(*scope, DW_AT_call_file)), nullptr, nullptr));
-    place.line = static_cast<int>(number_of(*scope, DW_AT_call_line));
+        unit, dwarf_filesrc(files, static_cast<std::size_t>(number_of(scope, DW_AT_call_file)), nullptr, nullptr));
+    place.line = static_cast<int>(number_of(scope, DW_AT_call_line));
   }
   return frames;
 }

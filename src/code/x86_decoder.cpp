@@ -18,7 +18,8 @@ ZydisDecoder long_mode() {
 }
 
 bool has_any(std::string_view mnemonic, std::initializer_list<std::string_view> pieces) {
-  return std::ranges::any_of(pieces, [&](std::string_view piece) { return mnemonic.find(piece) != mnemonic.npos; });
+  return std::ranges::any_of(pieces,
+                             [&](std::string_view piece) { return mnemonic.find(piece) != std::string_view::npos; });
 }
 
 Flow flow_of(const Decoded& decoded) {

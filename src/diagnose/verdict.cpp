@@ -60,14 +60,15 @@ Verdict judge(const Times& times, const std::vector<Node>& breakdown, const std:
     return node == breakdown.end() ? 0 : node->percent.value_or(0);
   };
   if (!has_tree) return worded(Cause::unknown, "", 0, false);
-  const Cause stall = std::ranges::max(
-      {Cause::memory, Cause::branch, Cause::fetch, Cause::arithmetic, Cause::sync, Cause::l1}, {}, percent);
+  const auto by_percent = [&](auto a, auto b) { return percent(a) < percent(b); };
+  const Cause stall =
+      std::max({Cause::memory, Cause::branch, Cause::fetch, Cause::arithmetic, Cause::sync, Cause::l1}, by_percent);
   const Cause cause = percent(stall) >= worthwhile_percent ? stall : Cause::executing;
   // What is unknown could be any cause, so it must not be enough to change the answer.
   if (percent(Cause::unknown) > (cause == Cause::executing ? worthwhile_percent : percent(cause))) {
     return worded(Cause::unknown, "unattributed", percent(Cause::unknown), true);
   }
-  const Level level = std::ranges::max({Level::l2, Level::l3, Level::dram}, {}, percent);
+  const Level level = std::max({Level::l2, Level::l3, Level::dram}, by_percent);
   return worded(cause, percent(level) >= 0.6 * percent(Cause::memory) ? name(level) : "", percent(cause), true);
 }
 

@@ -18,7 +18,8 @@ constexpr std::size_t most_hotspots = 40;
 
 double seconds_of(const PerActivity& seconds, Cause cause) {
   double sum = 0;
-  for (u8 i = 0; i < seconds.values.size(); ++i) sum += cause_of(Activity{i}) == cause ? seconds.values[i] : 0;
+  for (std::size_t i = 0; i < seconds.values.size(); ++i)
+    sum += cause_of(static_cast<Activity>(i)) == cause ? seconds.values[i] : 0;
   return sum;
 }
 
@@ -46,11 +47,11 @@ std::vector<Reason> reasons_for(const Gathering& gathering, const Times& times) 
   const PerActivity& seconds = gathering.profile.seconds;
   const double blocked_s = std::min(seconds_of(seconds, Cause::waiting) / gathering.measured_runs(), times.waiting_s);
   std::vector<Reason> reasons;
-  for (u8 i = 1; i < seconds.values.size(); ++i) {
-    const Cause cause = cause_of(Activity{i});
+  for (std::size_t i = 1; i < seconds.values.size(); ++i) {
+    const Cause cause = cause_of(static_cast<Activity>(i));
     const double whole_s = cause == Cause::kernel ? times.kernel_s : blocked_s;
-    reasons.push_back(
-        {cause, std::string{name(Activity{i})}, whole_s * share(seconds.values[i], seconds_of(seconds, cause))});
+    reasons.push_back({cause, std::string{name(static_cast<Activity>(i))},
+                       whole_s * share(seconds.values[i], seconds_of(seconds, cause))});
   }
   // A throttled thread counts as runnable too, so the quota comes first.
   double left_s = times.waiting_s - blocked_s;

@@ -55,7 +55,7 @@ Pieces buffers_of(pid_t thread, const user_regs_struct& call) {
   };
   const auto is_stream = [&](mode_t mode) { return S_ISFIFO(mode) || S_ISSOCK(mode) || S_ISCHR(mode); };
   constexpr unsigned memory_devices = 1;  // /dev/zero, /dev/urandom
-  const Pieces plain{{call.rsi, call.rdx}};
+  Pieces plain{{call.rsi, call.rdx}};
   switch (call.orig_rax) {
     case SYS_getrandom: return {{call.rdi, call.rsi}};
     case SYS_sendto: return plain;

@@ -30,7 +30,7 @@ class Front {
   };
 
   Front(pid_t pid, Descriptor relay, Descriptor own_signals, Inheritance inherited)
-      : pid_{pid}, relay_{std::move(relay)}, own_signals_{std::move(own_signals)}, inherited_{inherited} {}
+      : pid_{pid}, relay_{std::move(relay)}, own_signals_{std::move(own_signals)}, inherited_{std::move(inherited)} {}
 
   // Sleeps until a signal comes, a child changes state, one of `others` is readable, or the time is up.
   void wait(double timeout_s, const std::vector<int>& others = {}) const;
