@@ -42,16 +42,15 @@ bool is_notable(const Times& times, Cause cause) {
 }
 
 Verdict judge(const Times& times, const std::vector<Node>& breakdown, const std::vector<Reason>& reasons,
-              double shortest_s) {
+              double shortest_s, bool only_seen_in_kernel) {
   if (times.waiting_s > times.elapsed_s / 2 && times.elapsed_s >= shortest_s) {
     return worded(Cause::waiting, main_reason(reasons, Cause::waiting, times.waiting_s),
                   100 * share(times.waiting_s, times.elapsed_s), false);
   }
   const bool has_tree = std::ranges::any_of(breakdown, [](const Node& node) { return node.percent.has_value(); });
-  // Between system calls that come thick and fast, ptrace never catches the thread in user mode.
-  const bool only_seen_in_kernel = !has_tree && times.kernel_s > std::max(times.user_s / 3, 2 * shortest_s) &&
-                                   !main_reason(reasons, Cause::kernel, times.kernel_s).empty();
-  if ((times.kernel_s > times.user_s && times.cpu_s() >= shortest_s) || only_seen_in_kernel) {
+  const bool kernel_leads =
+      times.kernel_s > times.user_s || (only_seen_in_kernel && !has_tree && is_notable(times, Cause::kernel));
+  if (kernel_leads && times.cpu_s() >= shortest_s) {
     return worded(Cause::kernel, main_reason(reasons, Cause::kernel, times.kernel_s),
                   100 * share(times.kernel_s, times.cpu_s()), false);
   }

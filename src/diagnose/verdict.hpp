@@ -11,8 +11,9 @@ constexpr u64 fewest_part_samples = 20;
 constexpr double shortest_judged_s = 0.08;
 
 // Waiting and kernel time come first where they dominate; then the largest stall, if it is worth removing.
+// Between system calls that come thick and fast, ptrace never catches a thread in user mode: `only_seen_in_kernel`.
 Verdict judge(const Times& times, const std::vector<Node>& breakdown, const std::vector<Reason>& reasons,
-              double shortest_s);
+              double shortest_s, bool only_seen_in_kernel = false);
 
 // Whether `kernel` or `waiting` takes enough time to be shown in detail.
 bool is_notable(const Times& times, Cause cause);

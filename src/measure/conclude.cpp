@@ -196,7 +196,9 @@ Result conclude(Gathering& gathering, const MeasureOptions& options, const Machi
   const Estimator estimator{profile.evidence, gathering.core};
   const Estimate estimate = estimator.estimate(profile.evidence.samples);
   result.breakdown = breakdown_of(estimate, fewest_samples);
-  result.verdict = judge(result.time, result.breakdown, result.reasons, shortest_judged_s / result.runs);
+  const bool only_seen_in_kernel = profile.seconds[Activity::system_call] > 0.8 * result.time.cpu_s() * result.runs;
+  result.verdict =
+      judge(result.time, result.breakdown, result.reasons, shortest_judged_s / result.runs, only_seen_in_kernel);
   result.parts = parts_of(gathering, estimator, result.time.elapsed_s);
 
   Symbols symbols{profile.modules};

@@ -57,6 +57,7 @@ constexpr std::array known_calls{
     WHYSTALL_CALL(brk, io),
     WHYSTALL_CALL(execve, io),
     WHYSTALL_CALL(getrandom, io),
+    WHYSTALL_CALL(clock_gettime, io),
 #ifdef SYS_poll
     WHYSTALL_CALL(poll, io),
     WHYSTALL_CALL(epoll_wait, io),
