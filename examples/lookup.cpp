@@ -13,7 +13,7 @@ using Key = std::uint64_t;
 
 constexpr std::size_t entries = 1 << 20;
 constexpr std::size_t slots = 2 * entries;
-constexpr std::size_t lookups = 6'000'000;
+constexpr std::size_t lookups = 4'000'000;
 
 Key nth_key(std::size_t n) { return n * 40503 % entries + 1; }
 
@@ -24,7 +24,7 @@ std::size_t slot_of(Key key) {
 
 // What the program does with a value once it has it.
 Key digest(Key sum, Key value) {
-  for (int round = 0; round < 24; ++round) value = (value ^ value >> 29 ^ sum) * 0xD6E8FEB86659FD93;
+  for (int round = 0; round < 64; ++round) value = (value ^ value >> 29 ^ sum) * 0xD6E8FEB86659FD93;
   return value;
 }
 
