@@ -90,6 +90,8 @@ class Session {
     if (into_.exit_status.value_or(0) == 0) into_.exit_status = change.exit_status;
     if (attached()) return;
     into_.facts.killed_by = change.signal;
+    // The program may die of a Ctrl-C before the front has told us of it.
+    into_.facts.interrupted = into_.facts.interrupted || asks_to_end(change.signal);
     reaped_ = CpuTimes{change.user_s, change.kernel_s};
   }
 

@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -17,6 +18,10 @@ SUBJECT = str(PROGRAMS / "subject")
 SOURCES = Path(__file__).resolve().parents[1] / "programs"
 NOBODY = 65534
 PTRACE = ["--sampler", "ptrace"]
+
+# A background job inherits these as ignored, and the programs that we start would too.
+for number in signal.SIGINT, signal.SIGTSTP:
+    signal.signal(number, signal.SIG_DFL)
 
 
 def refusing(what):
