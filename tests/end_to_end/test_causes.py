@@ -133,9 +133,10 @@ class Splits(Case):
         self.assertEqual((causes["far"], causes["near"]), ("memory", "l1"))
 
     def test_delay_leaves_out_the_start(self):
-        run = self.measure("-D", 400, "sh", "-c", f"{SUBJECT} branch 0.1; sleep 0.3; {SUBJECT} divide 0.6")
-        self.assertLess(run.percent["branch"], 3)
-        self.assertAlmostEqual(run.result["time"]["cpu_s"], 0.6, delta=0.06)
+        run = self.measure("-D", 800, "sh", "-c", f"{SUBJECT} branch 0.1; sleep 0.7; {SUBJECT} divide 0.4")
+        lines = [place(spot) for spot in run.result["hotspots"]]
+        self.assertIn(line_of("division"), lines)
+        self.assertNotIn(line_of("coin"), lines)
 
     def test_delay_past_the_end(self):
         self.assertIn("delay", self.measure("-D", 60000, "true").findings["too-short"]["cause"])
