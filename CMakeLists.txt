@@ -24,12 +24,15 @@ if(WHYSTALL_FUZZ)
 endif()
 
 find_package(fmt REQUIRED)
-find_package(CLI11 REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+# These two are loaded on first use, so only their headers are needed here.
+find_path(LIBPFM_HEADERS perfmon/pfmlib.h REQUIRED)
+find_path(LIBCURL_HEADERS curl/curl.h REQUIRED)
 
 include(cmake/embed.cmake)
 add_subdirectory(src)

@@ -12,9 +12,9 @@ list(FILTER sources EXCLUDE REGEX "^cli/main|^os/ptrace_|^code/(no_replayer|x86_
 add_library(whystall_core STATIC ${sources} ${native_sources})
 target_include_directories(whystall_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(whystall_core PUBLIC fmt::fmt
-                      PRIVATE CLI11::CLI11 PkgConfig::libdw PkgConfig::capstone ZLIB::ZLIB ${ZYDIS_LIBRARY})
+                      PRIVATE simdjson::simdjson ${CMAKE_DL_LIBS} PkgConfig::libdw PkgConfig::capstone ZLIB::ZLIB ${ZYDIS_LIBRARY})
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_DEFINITIONS WHYSTALL_VERSION="${PROJECT_VERSION}")
-foreach(name IN ITEMS advice cores verdicts)
+foreach(name IN ITEMS advice cores cpus downloads events recipes verdicts)
   whystall_embed(whystall_core ${name})
 endforeach()
 

@@ -35,5 +35,8 @@ foreach(path IN LISTS end_to_end_tests)
   add_test(NAME end_to_end.${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end")
   set_tests_properties(end_to_end.${name} PROPERTIES ENVIRONMENT "WHYSTALL_BUILD=${PROJECT_BINARY_DIR}"
-                       RUN_SERIAL ON TIMEOUT 900)
+                       TIMEOUT 900)
+  if(name MATCHES "causes|programs|transparency")
+    set_tests_properties(end_to_end.${name} PROPERTIES RUN_SERIAL ON LABELS sampling)
+  endif()
 endforeach()

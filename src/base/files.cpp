@@ -90,20 +90,26 @@ Expected<Descriptor> open_for_reading(const std::string& path) {
   return file;
 }
 
-Expected<std::string> read_file(const std::string& path, std::size_t limit) {
-  const Expected<Descriptor> file = open_for_reading(path);
-  if (!file) return file.problem();
+Expected<std::string> read_all(int fd, const std::string& name, std::size_t limit) {
+  struct stat status {};
+  const bool is_too_large = ::fstat(fd, &status) == 0 && static_cast<u64>(status.st_size) > limit;
   std::string content;
-  std::array<char, 4096> block{};
-  while (content.size() <= limit) {
-    const ssize_t count = ::read(file->get(), block.data(), block.size());
+  std::array<char, 16 * kib> block;
+  while (!is_too_large && content.size() <= limit) {
+    const ssize_t count = ::read(fd, block.data(), block.size());
     const int error = errno;
     if (count == 0) return content;
     if (count > 0) content.append(block.data(), static_cast<std::size_t>(count));
-    if (count < 0 && error != EINTR) return system_problem(fmt::format("cannot read '{}'", path), error);
+    if (count < 0 && error != EINTR) return system_problem("cannot read " + name, error);
   }
-  return Problem{fmt::format("cannot read '{}'", path),
+  return Problem{"cannot read " + name,
                  fmt::format("it is larger than the limit of {}", format_bytes(static_cast<double>(limit))), "", EFBIG};
+}
+
+Expected<std::string> read_file(const std::string& path, std::size_t limit) {
+  const Expected<Descriptor> file = open_for_reading(path);
+  if (!file) return file.problem();
+  return read_all(file->get(), fmt::format("'{}'", path), limit);
 }
 
 std::string read_or_empty(const std::string& path) {

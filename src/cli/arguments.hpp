@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "cli/options.hpp"
 #include "measure/options.hpp"
 
 namespace whystall {
@@ -12,11 +13,6 @@ struct RunRequest {
   bool verbose = false;
   std::optional<std::string> report_path;
   std::optional<std::string> save_path;
-};
-
-// Help, or the version.
-struct Message {
-  std::string text;
 };
 
 std::variant<RunRequest, Message, Problem> parse_arguments(std::vector<std::string> arguments);

@@ -1,16 +1,18 @@
 #include <exception>
 
-#include "base/files.hpp"
-#include "cli/run.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
 
 int main(int argc, char** argv) {
   using namespace whystall;
+  using Command = int (*)(std::vector<std::string>);
+  constexpr auto commands = std::to_array<std::pair<std::string_view, Command>>(
+      {{"event", event_command}, {"list", list_command}, {"perf", perf_command}, {"catalog", catalog_command}});
   try {
-    const auto parsed = parse_arguments({argv + std::min(argc, 1), argv + argc});
-    if (const auto* problem = std::get_if<Problem>(&parsed)) return complain(*problem, exit_bad_usage);
-    if (const auto* message = std::get_if<Message>(&parsed))
-      return write_all(STDOUT_FILENO, message->text) == 0 ? 0 : 1;
-    return run_command(std::get<RunRequest>(parsed));
+    for (const auto& [name, command] : commands) {
+      if (argc > 1 && name == argv[1]) return command({argv + 2, argv + argc});
+    }
+    return run_command({argv + std::min(argc, 1), argv + argc});
   } catch (const std::exception& error) {
     return complain({"measuring failed", error.what()}, exit_measuring_failed);
   }

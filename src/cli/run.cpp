@@ -1,11 +1,10 @@
-#include "cli/run.hpp"
-
 #include <fmt/core.h>
-
-#include <cstdlib>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "cli/arguments.hpp"
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
 #include "cli/status_line.hpp"
 #include "formats/result_document.hpp"
 #include "measure/measure.hpp"
@@ -15,20 +14,6 @@ namespace whystall {
 namespace {
 
 constexpr double status_after_s = 2;
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-bool locale_is_utf8() {
-  for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    const std::string_view locale = environment(variable);
-    if (!locale.empty())
-      return locale.find("UTF-8") != std::string_view::npos || locale.find("utf8") != std::string_view::npos;
-  }
-  return false;
-}
 
 int status_of(const Failure& failure) {
   switch (failure.kind) {
@@ -42,15 +27,13 @@ int status_of(const Failure& failure) {
 
 // Nothing is lost to a file that cannot be written: the report then goes to stderr.
 int deliver(const RunRequest& request, const Result& result) {
-  TerminalStyle style{.colour = false, .unicode = locale_is_utf8(), .verbose = request.verbose};
   const std::optional<Problem> unsaved =
       request.save_path ? write_file(*request.save_path, result_document(result)) : std::nullopt;
   const std::optional<Problem> unwritten =
-      request.report_path ? write_file(*request.report_path, terminal_report(result, style)) : std::nullopt;
-  if (!request.report_path || unwritten) {
-    style.colour = stderr_is_terminal() && environment("NO_COLOR").empty();
-    write_all(STDERR_FILENO, "\n" + terminal_report(result, style));
-  }
+      request.report_path ? write_file(*request.report_path, terminal_report(result, style_for(-1, request.verbose)))
+                          : std::nullopt;
+  if (!request.report_path || unwritten)
+    write_all(STDERR_FILENO, "\n" + terminal_report(result, style_for(STDERR_FILENO, request.verbose)));
   int status = result.exit_status.value_or(0);
   for (const std::optional<Problem>& problem : {unwritten, unsaved}) {
     if (problem) status = complain(*problem, exit_measuring_failed);
@@ -86,12 +69,11 @@ int measure_and_report(const RunRequest& request, Front& front) {
 
 }  // namespace
 
-int complain(const Problem& problem, int status) {
-  write_all(STDERR_FILENO, problem_text(problem));
-  return status;
-}
-
-int run_command(const RunRequest& request) {
+int run_command(std::vector<std::string> arguments) {
+  const auto parsed = parse_arguments(std::move(arguments));
+  if (const auto* problem = std::get_if<Problem>(&parsed)) return complain(*problem, exit_bad_usage);
+  if (const auto* message = std::get_if<Message>(&parsed)) return print(message->text);
+  const auto& request = std::get<RunRequest>(parsed);
   if (request.wants_counters) {
     return complain({"cannot use --method counters", "this version measures by sampling only", "use --method sampled"},
                     exit_measuring_failed);

@@ -25,14 +25,14 @@ bool terminal_is_ours() {
 
 }  // namespace
 
-bool stderr_is_terminal() {
+bool is_terminal(int fd) {
   const char* kind = std::getenv("TERM");
-  return ::isatty(STDERR_FILENO) != 0 && kind != nullptr && std::string_view{kind} != "dumb";
+  return ::isatty(fd) != 0 && kind != nullptr && std::string_view{kind} != "dumb";
 }
 
 void StatusLine::show(std::string_view text) {
   winsize size{};
-  if (!stderr_is_terminal() || !terminal_is_ours() || ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 ||
+  if (!is_terminal(STDERR_FILENO) || !terminal_is_ours() || ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) != 0 ||
       size.ws_row < 4 || size.ws_col < 8) {
     return hide();
   }

@@ -20,7 +20,7 @@ class StatusLine {
   unsigned rows_ = 0;  // of the terminal while the line is shown
 };
 
-// Whether stderr is a terminal that understands escape sequences.
-bool stderr_is_terminal();
+// Whether it is a terminal that understands escape sequences.
+bool is_terminal(int fd);
 
 }  // namespace whystall

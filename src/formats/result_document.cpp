@@ -2,18 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "formats/json_writer.hpp"
+#include "formats/json_parts.hpp"
 
 namespace whystall {
 namespace {
 
 constexpr int schema = 1;
-
-// Empty text and zero stand for absence in memory, and are null in the document.
-template <class T>
-std::optional<T> if_known(const T& value) {
-  return value == T{} ? std::nullopt : std::optional{value};
-}
 
 void members(JsonWriter& json, const Frame& frame) {
   json.member("function", if_known(frame.function));
@@ -77,19 +71,6 @@ void members(JsonWriter& json, const SamplingSummary& sampling) {
   json.member("validated", sampling.validated);
 }
 
-void strings(JsonWriter& json, std::string_view key, const std::vector<std::string>& items) {
-  json.key(key);
-  json.array(items, [&](const std::string& item) { json.value(item); });
-}
-
-void members(JsonWriter& json, const Finding& finding) {
-  json.member("id", finding.id);
-  json.member("what", finding.what);
-  json.member("cause", finding.cause);
-  json.member("remedy", if_known(finding.remedy));
-  strings(json, "events", finding.events);
-}
-
 void members(JsonWriter& json, const Part& part);
 void members(JsonWriter& json, const Hotspot& spot);
 
@@ -101,8 +82,7 @@ void object(JsonWriter& json, std::string_view key, const T& item) {
 
 template <class T>
 void objects(JsonWriter& json, std::string_view key, const std::vector<T>& items) {
-  json.key(key);
-  json.array(items, [&](const T& item) { json.object([&] { members(json, item); }); });
+  whystall::objects(json, key, items, [&](const T& item) { members(json, item); });
 }
 
 void members(JsonWriter& json, const Part& part) {
@@ -161,7 +141,7 @@ std::string result_document(const Result& result) {
     objects(json, "parts", result.parts);
     objects(json, "hotspots", result.hotspots);
     strings(json, "counts", {});  // sampling counts nothing
-    objects(json, "findings", result.findings);
+    write_findings(json, result.findings);
   });
   return json.text() + '\n';
 }

@@ -47,6 +47,11 @@ void Page::end_line() {
   column_ = 0;
 }
 
+void Page::whole_line(std::string_view text) {
+  text_ += printable(text);
+  end_line();
+}
+
 void Page::paragraph(std::size_t indent, std::string_view text, Ink ink, std::string_view label) {
   for (const std::string& row : wrap(printable(text), width - indent)) {
     add(fmt::format("{:{}}", std::exchange(label, {}), indent), Ink::warning).add(row, ink).end_line();

@@ -27,6 +27,8 @@ class Page {
   Page& add(std::string_view text, Cause cause);
   Page& bar(double percent, Cause cause);
   void end_line();
+  // A line that is never cut or wrapped, for names and commands.
+  void whole_line(std::string_view text);
   // Whole lines, wrapped. `label` stands in the first one's indentation.
   void paragraph(std::size_t indent, std::string_view text, Ink ink = Ink::plain, std::string_view label = {});
   // A blank line, unless there is one already.

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text.hpp"
+#include "report/findings_text.hpp"
 
 namespace whystall {
 namespace {
@@ -80,17 +80,11 @@ void write_summary(Page& page, const Result& result) {
   page.paragraph(2, text, Ink::faint);
 }
 
-std::string capitalised(std::string text) {
-  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
-  return text;
-}
-
 void write_findings(Page& page, const Result& result) {
   for (const Finding& finding : result.findings) {
     if (finding.id == "no-pmu") continue;  // it is in the summary
     page.gap();
-    page.paragraph(4, fmt::format("[{}] {}: {}.", finding.id, finding.what, finding.cause), Ink::plain, "  !");
-    page.paragraph(4, capitalised(finding.remedy));
+    write_finding(page, finding);
   }
 }
 
@@ -108,12 +102,6 @@ std::string terminal_report(const Result& result, const TerminalStyle& style) {
   write_summary(page, result);
   write_findings(page, result);
   return page.text();
-}
-
-std::string problem_text(const Problem& problem) {
-  std::string text = printable(fmt::format("whystall: {}: {}", problem.what, problem.cause)) + '\n';
-  if (!problem.remedy.empty()) text += fmt::format("  {}\n", printable(capitalised(problem.remedy)));
-  return text;
 }
 
 }  // namespace whystall

@@ -6,7 +6,6 @@
 namespace whystall {
 
 std::string terminal_report(const Result& result, const TerminalStyle& style);
-std::string problem_text(const Problem& problem);
 
 // The sections that have a file of their own.
 void write_hotspots(Page& page, const Result& result);

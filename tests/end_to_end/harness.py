@@ -1,5 +1,6 @@
 """Runs the built program as a user would. WHYSTALL_BUILD names the build folder."""
 
+import atexit
 import json
 import os
 import platform
@@ -18,6 +19,18 @@ SUBJECT = str(PROGRAMS / "subject")
 SOURCES = Path(__file__).resolve().parents[1] / "programs"
 NOBODY = 65534
 PTRACE = ["--sampler", "ptrace"]
+
+SHARED = Path(__file__).resolve().parents[3] / "shared"
+CATALOGS = SHARED / "catalogs"
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+
+# The user's own catalogs, cache and proxies must not be read or changed.
+HOME = tempfile.mkdtemp()
+atexit.register(shutil.rmtree, HOME)
+os.environ.update(XDG_CACHE_HOME=f"{HOME}/cache", XDG_DATA_HOME=f"{HOME}/data", LC_ALL="C")
+for name in list(os.environ):
+    if name.lower().endswith("_proxy") or name in ("WHYSTALL_CATALOG", "WHYSTALL_MIRROR"):
+        del os.environ[name]
 
 # A background job inherits these as ignored, and the programs that we start would too.
 for number in signal.SIGINT, signal.SIGTSTP:
@@ -39,6 +52,28 @@ def line_of(tag):
 
 def place(frame):
     return Path(frame["file"] or "").name, frame["line"]
+
+
+def ids(answer):
+    return [finding["id"] for finding in answer["findings"]]
+
+
+def machine_files(path):
+    """The paths and contents in a machine file."""
+    rows = (line.partition("\t") for line in Path(path).read_text().splitlines() if line.startswith("/"))
+    return {name: content.replace("\\n", "\n").replace("\\t", "\t") for name, _, content in rows}
+
+
+def unpack_machine(path, folder):
+    """Lays a machine file out as perf reads it through SYSFS_PATH."""
+    usual = {f"/sys/devices/system/cpu/{name}": "0-1" for name in ("online", "possible", "present")}
+    for name, content in {**usual, **machine_files(path)}.items():
+        file = Path(f"{folder}{name}")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(content + "\n")
+    for pmu in Path(folder, "sys/bus/event_source/devices").iterdir():
+        Path(folder, "sys/devices", pmu.name).symlink_to(pmu)
+    return f"{folder}/sys"
 
 
 def status_of(pid):
@@ -64,6 +99,8 @@ def works(*options):
 
 
 needs_timer = unittest.skipUnless(works("--sampler", "timer"), "perf_event_open is refused here")
+needs_shared = unittest.skipUnless(CATALOGS.is_dir(), "../shared is absent")
+needs_perf = unittest.skipUnless(shutil.which("perf"), "perf is not installed")
 needs_root = unittest.skipUnless(os.geteuid() == 0, "it changes user")
 needs_x86 = unittest.skipUnless(platform.machine() == "x86_64", "x86-64 only")
 
@@ -95,6 +132,11 @@ class Case(unittest.TestCase):
         program = self.copy(WHYSTALL) if "user" in options else WHYSTALL
         command = [*wrapper, program, *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+    def json(self, *arguments, status=0, **options):
+        done = self.whystall(*arguments, "--json", **options)
+        self.assertEqual(done.returncode, status, done.stderr + done.stdout[:2000])
+        return json.loads(done.stdout)
 
     def measure(self, *arguments, **options):
         self.saved.unlink(missing_ok=True)

@@ -1,0 +1,121 @@
+// The only file that includes simdjson, which is slow to compile.
+#include "base/json.hpp"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace whystall {
+namespace {
+
+namespace ondemand = simdjson::ondemand;
+
+struct Fault {
+  std::size_t offset = 0;
+  std::string what;
+};
+
+// simdjson does not say where these faults are, so they are looked for first.
+std::optional<Fault> check_outline(std::string_view text) {
+  std::string closers;
+  std::optional<std::size_t> string_start;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (static_cast<u8>(c) >= 0x80) {
+      const std::size_t length = character_length(text.substr(at));
+      if (length == 0) return Fault{at, "this is not UTF-8"};
+      at += length - 1;
+    } else if (string_start) {
+      if (static_cast<u8>(c) < 0x20) return Fault{*string_start, "this string is not closed"};
+      if (c == '\\') ++at;
+      if (c == '"') string_start.reset();
+    } else if (c == '"') {
+      string_start = at;
+    } else if (c == '{' || c == '[') {
+      closers += c == '{' ? '}' : ']';
+      if (closers.size() > json_depth_limit)
+        return Fault{at, fmt::format("it is nested deeper than the limit of {}", json_depth_limit)};
+    } else if (c == '}' || c == ']') {
+      if (!closers.ends_with(c)) return Fault{at, fmt::format("this '{}' closes nothing", c)};
+      closers.pop_back();
+      if (closers.empty() && !trim(text.substr(at + 1)).empty()) return Fault{at + 1, "text follows the end"};
+    }
+  }
+  if (!closers.empty() || string_start) return Fault{text.size(), "it ends too early"};
+  return std::nullopt;
+}
+
+// `reached` follows the conversion, so that it marks the place of an exception.
+Json convert(ondemand::value value, const char* start, std::size_t& reached) {
+  Json json;
+  json.offset = reached = static_cast<std::size_t>(value.raw_json_token().data() - start);
+  const std::string_view token = trim(value.raw_json_token());
+  switch (ondemand::json_type{value.type()}) {
+    case ondemand::json_type::array:
+      json.kind = Json::Kind::array;
+      for (ondemand::value item : value.get_array()) json.items.push_back(convert(item, start, reached));
+      break;
+    case ondemand::json_type::object:
+      json.kind = Json::Kind::object;
+      for (ondemand::field member : value.get_object()) {
+        const std::string_view key = member.unescaped_key();
+        json.items.emplace_back(convert(member.value(), start, reached)).key = key;
+      }
+      break;
+    case ondemand::json_type::string:
+      json.kind = Json::Kind::string;
+      json.text = std::string_view{value.get_string()};
+      break;
+    case ondemand::json_type::number:
+      value.get_double().value();
+      json.kind = Json::Kind::number;
+      json.text = token;
+      break;
+    case ondemand::json_type::boolean:
+      json.kind = Json::Kind::boolean;
+      json.text = value.get_bool().value() ? "true" : "false";
+      break;
+    default:
+      if (token != "null") throw simdjson::simdjson_error{simdjson::N_ATOM_ERROR};
+  }
+  return json;
+}
+
+}  // namespace
+
+const Json& Json::operator[](std::string_view name) const {
+  static const Json missing;
+  const auto found = std::ranges::find(items, name, &Json::key);
+  return found == items.end() ? missing : *found;
+}
+
+std::string place_in(std::string_view text, std::size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1, before.size() - before.rfind('\n'));
+}
+
+Expected<Json> parse_json(std::string_view text) {
+  const auto failure = [&](const Fault& fault) {
+    return Problem{"it is not JSON", fmt::format("{}: {}", place_in(text, fault.offset), fault.what)};
+  };
+  const std::size_t mark = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+  const std::string_view content = trim(text.substr(mark));
+  if (content.empty()) return failure({0, "it is empty"});
+  if (content[0] != '{' && content[0] != '[') return failure({0, "it does not start like JSON"});
+  if (const std::optional<Fault> fault = check_outline(text)) return failure(*fault);
+  simdjson::padded_string padded{text};
+  std::fill_n(padded.data(), mark, ' ');
+  ondemand::parser parser;
+  std::size_t reached = 0;
+  try {
+    ondemand::document document = parser.iterate(padded);
+    return convert(document.get_value(), padded.data(), reached);
+  } catch (const simdjson::simdjson_error&) {
+    return failure({reached, "the JSON is malformed at or after this value"});
+  }
+}
+
+}  // namespace whystall

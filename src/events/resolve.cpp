@@ -1,0 +1,440 @@
+#include "events/resolve.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "events/generic.hpp"
+#include "events/libpfm.hpp"
+
+namespace whystall {
+namespace {
+
+using Kind = ResolvedEvent::Kind;
+
+bool is_setting(std::string_view term) {
+  return has_word(
+      "name period freq time call-graph stack-size max-stack nr inherit no-inherit overwrite no-overwrite percore "
+      "aux-output aux-sample-size metric-id branch_type one_unit",
+      term);
+}
+
+std::optional<u64> raw_code(std::string_view name) {
+  if (name.starts_with("0x")) return parse_number(name);
+  return name.starts_with('r') ? parse_integer(name.substr(1), 16) : std::nullopt;
+}
+
+// Looks up one spelling.
+class Lookup {
+ public:
+  Lookup(Sources& sources, ResolvedEvent& event, Spelling spelling)
+      : sources_{sources}, event_{event}, spelling_{std::move(spelling)} {
+    for (std::size_t core = 0; core < sources.core_count(); ++core) cores_.push_back(core);
+  }
+
+  // Returns the name that nothing has, if that is why it fails.
+  std::optional<std::string> run() {
+    if (resolve_breakpoint(sources_, spelling_, event_) || (!spelling_.table.empty() && by_table())) return finish();
+    if (spelling_.terms) return with_terms();
+    const bool has_more = !spelling_.suffixes.empty() && !is_modifier(spelling_.suffixes.front());
+    if (!has_more && by_name(spelling_.head)) return finish();
+    if ((has_more && resolve_tracepoint(sources_, spelling_, event_)) || by_offcore_name() || by_libpfm() ||
+        by_dotted_name() || by_name(spelling_.head))
+      return finish();
+    if (libpfm_objection_ && !has_more && !contains(spelling_.head, "."))
+      event_.fail("bad-event", libpfm_objection_->cause,
+                  fmt::format("`whystall list {}` shows its unit masks", spelling_.head));
+    if (event_.failure) return std::nullopt;
+    return has_more ? spelling_.head + ':' + spelling_.suffixes.front() : spelling_.head;
+  }
+
+ private:
+  static bool is_modifier(std::string_view suffix) {
+    Modifiers modifiers;
+    std::vector<Term> terms;
+    return apply_suffix(suffix, modifiers, terms);
+  }
+
+  // Narrows the PMUs to those that the head names.
+  bool choose_pmus() {
+    const std::string& head = spelling_.head;
+    if (head.empty() || head == "cpu") return true;
+    std::vector<std::size_t> named;
+    for (const std::size_t core : cores_) {
+      const CoreType& type = sources_.core(core);
+      const bool stands_in = !type.is_present && type.cpu.id.vendor == Vendor::arm && head.starts_with("armv");
+      if (head == type.pmu || head == type.role || pmu_family(type.pmu) == head || stands_in) named.push_back(core);
+    }
+    if (named.empty()) others_ = sources_.platform().pmus.matching(head);
+    if (named.empty() && others_.empty() && (head.starts_with("uncore_") || head.starts_with("amd_")))
+      others_ = sources_.pmus_for({.name = "", .unit = std::string{pmu_family(head)}});
+    if (named.empty() && others_.empty()) return false;
+    cores_ = named;
+    event_.names_pmu = true;
+    return true;
+  }
+
+  [[nodiscard]] std::vector<Encoding> blanks() {
+    std::vector<Encoding> all;
+    for (const std::size_t core : cores_)
+      all.push_back({.pmu = &sources_.core_pmu(core), .core = core, .config = Config{}});
+    for (const Pmu* pmu : others_) all.push_back({.pmu = pmu, .config = Config{}});
+    return all;
+  }
+
+  std::optional<std::string> with_terms() {
+    terms_ = *spelling_.terms;
+    if (!choose_pmus()) {
+      if (by_name(spelling_.head)) return finish();
+      event_.fail("unknown-event", fmt::format("this machine has no PMU or event called '{}'", spelling_.head),
+                  "`whystall list --pmus` shows its PMUs");
+      return std::nullopt;
+    }
+    const std::vector<Encoding> plain = blanks();
+    const auto name = std::ranges::find_if(terms_, [&](const Term& term) {
+      if (term.value)
+        return term.key == "event" && !parse_number(*term.value) && *term.value != "?" &&
+               (term.value->empty() || (*term.value)[0] > '9');
+      return !is_setting(term.key) && plain.front().pmu->format(term.key) == nullptr;
+    });
+    if (name == terms_.end()) {
+      event_.encodings = plain;
+      event_.is_raw = true;
+      event_.perf_knows = !spelling_.head.empty();
+      return finish();
+    }
+    const std::string sought = name->value.value_or(name->key);
+    terms_.erase(name);
+    const std::vector<std::string_view> pieces = split(sought, ':');
+    spelling_.suffixes.insert(spelling_.suffixes.begin(), pieces.begin() + 1, pieces.end());
+    spelling_.head = pieces[0];
+    if (by_alias(spelling_.head, plain) || by_offcore_name() || by_name(spelling_.head)) return finish();
+    return sought;
+  }
+
+  bool by_name(const std::string& name) {
+    if (const std::optional<u64> code = raw_code(name)) {
+      event_.encodings = blanks();
+      for (Encoding& encoding : event_.encodings) encoding.config = Config{*code};
+      event_.is_raw = true;
+      event_.perf_knows = name.starts_with('r');
+      return true;
+    }
+    if (by_generic(name) || (contains(name, "-") && by_alias(name, blanks())) || by_entry(name) ||
+        by_alias(name, blanks()))
+      return true;
+    // Intel's metrics mark the precise form of an event so.
+    if (upper(name).ends_with("_PS") && by_entry(name.substr(0, name.size() - 3))) return event_.modifiers.add("pp");
+    std::vector<Encoding> elsewhere;
+    for (const Pmu* pmu : event_.names_pmu ? std::vector<const Pmu*>{} : sources_.platform().pmus.with_alias(name))
+      elsewhere.push_back({.pmu = pmu});
+    return by_alias(name, elsewhere) || by_metric_register(name);
+  }
+
+  bool by_generic(const std::string& name) {
+    const std::optional<GenericEvent> generic = others_.empty() ? generic_called(name) : std::nullopt;
+    if (!generic) return false;
+    event_.kind = generic->kind;
+    event_.role = generic->name;
+    if (generic->kind == Kind::hardware) {
+      for (const std::size_t core : cores_) resolve_generic(sources_, core, *generic, event_);
+    } else {
+      const bool is_clock = generic->name.ends_with("-clock");
+      const std::string time_unit = is_clock ? "msec" : "ns";
+      event_.encodings.push_back(
+          {.pmu = generic->id ? &sources_.fixed_pmu("software", generic->id->type)
+                              : &sources_.fixed_pmu("tool", std::nullopt),
+           .config = generic->id ? std::optional{Config{generic->id->config}} : std::nullopt,
+           .entry = Entry{.name = generic->name, .description = generic->description, .source = "perf"},
+           .factor = is_clock ? 1e-6 : 1,
+           .unit = is_clock || !generic->id ? time_unit : ""});
+    }
+    event_.perf_knows =
+        std::ranges::all_of(event_.encodings, [](const Encoding& each) { return each.basis == Basis::direct; });
+    return true;
+  }
+
+  // The terms that the user gave fill in an alias's `?`.
+  void add(Encoding encoding, const Entry& entry) {
+    std::vector<Term> terms = parse_terms(entry.terms);
+    std::erase_if(terms, [&](const Term& term) {
+      return is_setting(term.key) || (term.value == "?" && std::ranges::count(terms_, term.key, &Term::key) > 0);
+    });
+    encoding.entry = entry;
+    encoding.config = Config{};
+    change(encoding, terms);
+    const Pmu& pmu = *encoding.pmu;
+    if (encoding.core && encoding.config && value_in(*encoding.config, pmu, "inv") != 0 &&
+        value_in(*encoding.config, pmu, "cmask") == 0) {
+      change(encoding, {{"cmask"}});
+      event_.note("inv-without-cmask", entry.name + " is repaired with cmask=1",
+                  "its source sets inv without a cmask, so it would count occurrences and not the cycles with none");
+    }
+    event_.encodings.push_back(std::move(encoding));
+  }
+
+  void change(Encoding& encoding, const std::vector<Term>& terms) {
+    if (terms.empty()) return;
+    const Expected<Config> config =
+        encoding.config ? pack(terms, *encoding.pmu, *encoding.config)
+                        : Problem{"", "the code that the kernel chooses for it is not known, so it cannot take terms",
+                                  "use the vendor's name for it"};
+    if (config) {
+      encoding.config = *config;
+    } else if (encoding.pmu->is_assumed && !encoding.core) {
+      // Only the real PMU can say where these go.
+      if (encoding.config && *encoding.config != Config{})
+        encoding.terms = parse_terms(terms_for(*encoding.config, *encoding.pmu));
+      append(encoding.terms, terms);
+      encoding.config.reset();
+    } else {
+      event_.fail("bad-event", config.problem().cause, config.problem().remedy);
+    }
+  }
+
+  bool by_alias(const std::string& name, const std::vector<Encoding>& candidates) {
+    for (Encoding encoding : candidates) {
+      const Alias* alias = encoding.pmu->alias(name);
+      if (alias == nullptr) continue;
+      encoding.factor = alias->scale;
+      encoding.unit = alias->unit;
+      encoding.is_snapshot = alias->is_snapshot;
+      add(std::move(encoding), {.name = alias->name, .terms = alias->terms, .source = "the kernel"});
+      event_.perf_knows = true;
+      if (const std::optional<GenericEvent> generic = others_.empty() ? generic_called(name) : std::nullopt)
+        event_.role = generic->name;
+    }
+    // The recipe knows more about these than their code.
+    if (event_.role.starts_with("stalled-")) event_.encodings.clear();
+    return !event_.encodings.empty();
+  }
+
+  void add_on_unit(const Entry& entry) {
+    if (entry.terms.empty())
+      return event_.fail("bad-event", "it is a free-running or fixed counter, whose code Intel's files do not give",
+                         "the kernel's catalog has it: whystall catalog import LINUX_SOURCE");
+    for (const Pmu* pmu : sources_.pmus_for(entry)) {
+      if (event_.names_pmu && !holds(others_, pmu)) continue;
+      Encoding encoding{.pmu = pmu};
+      const auto [end, error] =
+          std::from_chars(entry.scale.data(), entry.scale.data() + entry.scale.size(), encoding.factor);
+      encoding.unit = trim(end);
+      add(std::move(encoding), entry);
+    }
+  }
+
+  bool by_entry(const std::string& name) {
+    for (const std::size_t core : cores_) {
+      const std::vector<Entry> entries = sources_.index(core).events_called(name);
+      const auto own = std::ranges::find(entries, "", &Entry::unit);
+      const Pmu& pmu = sources_.core_pmu(core);
+      if (own == entries.end()) continue;
+      const Alias* alias = pmu.alias(name);
+      const Expected<Config> listed = pack(parse_terms(alias != nullptr ? alias->terms : own->terms), pmu);
+      add({.pmu = &pmu, .core = core}, *own);
+      if (alias != nullptr && listed && event_.encodings.back().config != *listed) {
+        event_.note("kernel-differs", fmt::format("this kernel defines {} as {}", name, alias->terms),
+                    fmt::format("{} has {}; the running kernel decides", own->source_kind(), own->terms));
+        event_.encodings.back().config = *listed;
+      }
+    }
+    if (!event_.encodings.empty() || (event_.names_pmu && others_.empty())) return !event_.encodings.empty();
+    for (const Entry& entry : sources_.index(0).events_called(name)) {
+      if (!entry.unit.empty()) add_on_unit(entry);
+    }
+    return !event_.encodings.empty() || event_.failure;
+  }
+
+  // Top-down's shares are in no event file, and with no PMU the kernel's aliases for them are not there either.
+  bool by_metric_register(const std::string& name) {
+    constexpr auto shares = std::to_array<std::string_view>(
+        {"topdown-retiring perf_metrics.retiring", "topdown-bad-spec perf_metrics.bad_speculation",
+         "topdown-fe-bound perf_metrics.frontend_bound", "topdown-be-bound perf_metrics.backend_bound",
+         "topdown-heavy-ops perf_metrics.heavy_operations", "topdown-br-mispredict perf_metrics.branch_mispredicts",
+         "topdown-fetch-lat perf_metrics.fetch_latency", "topdown-mem-bound perf_metrics.memory_bound", "slots"});
+    const auto* found =
+        std::ranges::find_if(shares, [&](std::string_view names) { return has_word(names, lower(name)); });
+    if (found == shares.end()) return false;
+    const auto number = static_cast<u64>(found - shares.begin());
+    for (const std::size_t core : cores_) {
+      if (!sources_.recipe(core).is_among(number % 8 < 4 ? "icelake+" : "goldencove+")) continue;
+      add({.pmu = &sources_.core_pmu(core), .core = core},
+          {.name = std::string{words(*found)[0]},
+           .terms = fmt::format("event=0x0,umask={:#x}", number == 8 ? 4 : 0x80 + number),
+           .description =
+               "Issue slots, or one of top-down's shares of them. The shares count only in a group that `slots` leads.",
+           .source = "whystall's recipes"});
+    }
+    return !event_.encodings.empty();
+  }
+
+  // OFFCORE_RESPONSE:request=X:response=Y is one name.
+  bool by_offcore_name() {
+    std::vector<std::string>& suffixes = spelling_.suffixes;
+    if (suffixes.size() < 2 || !lower(suffixes[0]).starts_with("request=") ||
+        !lower(suffixes[1]).starts_with("response="))
+      return false;
+    const bool found = by_entry(fmt::format("{}:{}:{}", spelling_.head, suffixes[0], suffixes[1])) ||
+                       by_entry(fmt::format("{}.{}.{}", spelling_.head, suffixes[0].substr(8), suffixes[1].substr(9)));
+    if (found) suffixes.erase(suffixes.begin(), suffixes.begin() + 2);
+    return found;
+  }
+
+  bool by_dotted_name() {
+    if (spelling_.suffixes.empty() || !by_entry(spelling_.head + '.' + spelling_.suffixes.front())) return false;
+    spelling_.suffixes.erase(spelling_.suffixes.begin());
+    return true;
+  }
+
+  // A spelling that names libpfm4's table. False if it is to be looked up like any other.
+  bool by_table() {
+    const std::string& table = spelling_.table;
+    if (table == "perf" || table == "perf_raw") return false;
+    const std::optional<CpuModel> cpu = model_called(table);
+    std::erase_if(cores_, [&](std::size_t core) {
+      return !cpu || (sources_.core(core).cpu.libpfm != table && sources_.core(core).cpu.name != cpu->name);
+    });
+    if (cpu && cores_.empty()) {
+      event_.fail("unknown-event", fmt::format("it is spelt for {}, and the CPU is {}", cpu->title, sources_.title(0)),
+                  fmt::format("leave out '{}::'", table));
+      return true;
+    }
+    if (cpu) return by_libpfm();
+    const Expected<perf_event_attr> code = encode(table);
+    for (const std::string& name : code ? sources_.platform().pmus.names() : std::vector<std::string>{}) {
+      const Pmu* pmu = sources_.platform().pmus.find(name);
+      if (pmu != nullptr && pmu->type == code->type) add_from_libpfm({.pmu = pmu}, *code, table);
+    }
+    if (event_.encodings.empty())
+      event_.fail("unknown-event", code ? "this machine has no such PMU" : code.problem().cause,
+                  "`whystall list --cpus` shows libpfm4's names for core PMUs");
+    return true;
+  }
+
+  // libpfm4 takes its own modifiers. Those that it does not know stay to be applied.
+  Expected<perf_event_attr> encode(const std::string& table) {
+    std::vector<std::string> pieces = spelling_.suffixes;
+    pieces.insert(pieces.begin(), fmt::format("{}::{}", table, spelling_.head));
+    for (;; pieces.pop_back()) {
+      Expected<perf_event_attr> code = libpfm_encode(join(pieces, ":"));
+      if (code) {
+        taken_ = {spelling_.suffixes.begin(),
+                  spelling_.suffixes.begin() + static_cast<std::ptrdiff_t>(pieces.size() - 1)};
+        spelling_.suffixes.erase(spelling_.suffixes.begin(),
+                                 spelling_.suffixes.begin() + static_cast<std::ptrdiff_t>(taken_.size()));
+      }
+      if (code || pieces.size() == 1 || !is_modifier(pieces.back())) return code;
+    }
+  }
+
+  void add_from_libpfm(Encoding encoding, const perf_event_attr& code, const std::string& table) {
+    std::vector<std::string> name{spelling_.head};
+    for (const std::string& piece : taken_) {
+      if (!contains(piece, "=") && (piece.size() > 1 || piece == upper(piece))) name.push_back(piece);
+    }
+    encoding.config = Config{code.config, code.config1};
+    encoding.entry = {.name = upper(join(name, ".")),
+                      .terms = terms_for(*encoding.config, *encoding.pmu),
+                      .source = "libpfm4",
+                      .spelling = fmt::format("{}::{}", table, upper(join(name, ":")))};
+    event_.encodings.push_back(std::move(encoding));
+    if (code.exclude_user != code.exclude_kernel) event_.modifiers.letters += code.exclude_user != 0 ? 'k' : 'u';
+    event_.modifiers.letters.append(code.precise_ip, 'p');
+    if (code.sample_period != 0)
+      event_.settings.push_back({code.freq != 0 ? "freq" : "period", std::to_string(code.sample_period)});
+  }
+
+  bool by_libpfm() {
+    for (const std::size_t core : cores_) {
+      const std::string& table = sources_.core(core).cpu.libpfm;
+      if (table.empty()) continue;
+      const Expected<perf_event_attr> code = encode(table);
+      if (!code && code.problem().error_number == EINVAL) libpfm_objection_ = code.problem();
+      if (!code) continue;
+      add_from_libpfm({.pmu = &sources_.core_pmu(core), .core = core}, *code, table);
+      return true;
+    }
+    return false;
+  }
+
+  std::optional<std::string> finish() {
+    for (const std::string& suffix : spelling_.suffixes) {
+      if (apply_suffix(suffix, event_.modifiers, terms_)) continue;
+      event_.fail("bad-event", fmt::format("'{}' is not a modifier", suffix),
+                  "modifiers are such as :u, :k, :pp, :c1, :i1 and :e1");
+    }
+    const bool is_perfs =
+        std::ranges::all_of(spelling_.suffixes, [](const std::string& each) { return Modifiers{}.add(each); });
+    event_.perf_knows = event_.perf_knows && is_perfs && spelling_.table.empty();
+    std::vector<Term> fields;
+    for (const Term& term : terms_) {
+      if (term.key == "name") event_.label = term.value.value_or("");
+      if (term.key == "one_unit" && !event_.encodings.empty()) event_.encodings.resize(1);
+      if (term.key != "name" && term.key != "one_unit")
+        (is_setting(term.key) ? event_.settings : fields).push_back(term);
+    }
+    for (Encoding& encoding : event_.encodings) {
+      const std::optional<Config> before = encoding.config;
+      change(encoding, fields);
+      if (encoding.config == before) continue;
+      encoding.generic.reset();
+      event_.role.clear();
+    }
+    return std::nullopt;
+  }
+
+  Sources& sources_;
+  ResolvedEvent& event_;
+  Spelling spelling_;
+  std::vector<std::size_t> cores_;
+  std::vector<const Pmu*> others_;
+  std::vector<Term> terms_;
+  std::vector<std::string> taken_;  // the suffixes that libpfm4 understood
+  std::optional<Problem> libpfm_objection_;
+};
+
+ResolvedEvent look_up(Sources& sources, std::string_view text, bool suggest) {
+  ResolvedEvent event;
+  event.input = text;
+  Expected<Spelling> spelling = parse_spelling(text);
+  if (!spelling) {
+    event.fail("bad-event", spelling.problem().cause);
+  } else if (const std::optional<std::string> unknown = Lookup{sources, event, std::move(*spelling)}.run()) {
+    suggest ? fail_as_unknown(sources, *unknown, event)
+            : event.fail("unknown-event", sources.title(0) + " has no such event");
+  }
+  if (event.failure) event.encodings.clear();
+  return event;
+}
+
+}  // namespace
+
+void ResolvedEvent::note(std::string id, std::string what, std::string cause, std::string remedy) {
+  if (std::ranges::none_of(findings, [&](const Finding& each) { return each.what == what && each.cause == cause; }))
+    findings.push_back({std::move(id), std::move(what), std::move(cause), std::move(remedy), {input}});
+}
+
+void ResolvedEvent::fail(std::string id, std::string cause, std::string remedy) {
+  if (failure) return;
+  std::string what =
+      fmt::format("{} event '{}'", id == "unknown-event" ? "unknown" : "cannot encode the", shorten(input, 200));
+  failure = {std::move(id), std::move(what), std::move(cause), std::move(remedy), {input}};
+}
+
+ResolvedEvent resolve(Sources& sources, std::string_view spelling) {
+  ResolvedEvent event = look_up(sources, spelling, true);
+  lint(sources, event);
+  return event;
+}
+
+ResolvedEvent resolve_quietly(Sources& sources, std::string_view spelling) { return look_up(sources, spelling, false); }
+
+std::optional<CpuModel> other_cpu_of(Sources& sources, std::string_view spelling) {
+  const Expected<Spelling> parsed = parse_spelling(spelling);
+  std::optional<CpuModel> cpu = parsed && !parsed->table.empty() ? model_called(parsed->table) : std::nullopt;
+  for (const CoreType& core : sources.platform().cores) {
+    if (cpu && (core.cpu.libpfm == parsed->table || core.cpu.name == cpu->name)) return std::nullopt;
+  }
+  return cpu;
+}
+
+}  // namespace whystall

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "report/page.hpp"
+#include "result/events.hpp"
+
+namespace whystall {
+
+std::string answers_text(const std::vector<EventAnswer>& answers, const TerminalStyle& style);
+std::string listing_text(const Listing& listing, const TerminalStyle& style);
+std::string status_text(const CatalogStatus& status, const TerminalStyle& style);
+
+}  // namespace whystall
