@@ -2,7 +2,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 FUZZ_SECONDS ?= 300
 
-.PHONY: all demo test bench lint fuzz clean with-tests
+.PHONY: all demo test test-arm bench lint fuzz clean with-tests
 .NOTPARALLEL:
 
 all:
@@ -25,6 +25,10 @@ test: with-tests
 	ctest --test-dir $(BUILD) --output-on-failure -LE sampling -j 2
 	@# Sampling is random and machines are noisy, so a test of it gets a second try.
 	ctest --test-dir $(BUILD) --output-on-failure -L sampling --repeat until-pass:2
+
+test-arm:
+	@scripts/install-packages build test arm
+	scripts/test-arm $(BUILD) $(CMAKE_FLAGS)
 
 bench: with-tests
 	cmake --build $(BUILD) --target whystall benchmarks

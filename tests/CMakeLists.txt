@@ -28,6 +28,7 @@ target_link_libraries(unit_tests PRIVATE test_support GTest::gmock_main ${RAPIDC
 gtest_discover_tests(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" DISCOVERY_TIMEOUT 60)
 
 add_subdirectory(programs)
+add_library(simulated_pmu SHARED simulation/simulated_pmu.cpp simulation/preload.cpp)
 
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS end_to_end/test_*.py)
 foreach(path IN LISTS end_to_end_tests)

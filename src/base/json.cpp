@@ -18,34 +18,35 @@ struct Fault {
   std::string what;
 };
 
+// Moves `at` from a string's first quote to its last.
+std::optional<Fault> skip_string(std::string_view text, std::size_t& at) {
+  const std::size_t start = at;
+  for (++at; at < text.size() && text[at] != '"';) {
+    const auto byte = static_cast<u8>(text[at]);
+    const std::size_t length = byte < 0x80 ? 1 : character_length(text.substr(at));
+    if (length == 0) return Fault{at, "this is not UTF-8"};
+    if (byte < 0x20) return Fault{start, "this string is not closed"};
+    at += byte == '\\' ? 2 : length;
+  }
+  return std::nullopt;
+}
+
 // simdjson does not say where these faults are, so they are looked for first.
 std::optional<Fault> check_outline(std::string_view text) {
   std::string closers;
-  std::optional<std::size_t> string_start;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
-    if (static_cast<u8>(c) >= 0x80) {
-      const std::size_t length = character_length(text.substr(at));
-      if (length == 0) return Fault{at, "this is not UTF-8"};
-      at += length - 1;
-    } else if (string_start) {
-      if (static_cast<u8>(c) < 0x20) return Fault{*string_start, "this string is not closed"};
-      if (c == '\\') ++at;
-      if (c == '"') string_start.reset();
-    } else if (c == '"') {
-      string_start = at;
-    } else if (c == '{' || c == '[') {
-      closers += c == '{' ? '}' : ']';
-      if (closers.size() > json_depth_limit)
-        return Fault{at, fmt::format("it is nested deeper than the limit of {}", json_depth_limit)};
-    } else if (c == '}' || c == ']') {
-      if (!closers.ends_with(c)) return Fault{at, fmt::format("this '{}' closes nothing", c)};
-      closers.pop_back();
-      if (closers.empty() && !trim(text.substr(at + 1)).empty()) return Fault{at + 1, "text follows the end"};
-    }
+    if (std::optional<Fault> fault = c == '"' ? skip_string(text, at) : std::nullopt) return fault;
+    if (c == '{' || c == '[') closers += c == '{' ? '}' : ']';
+    if (closers.size() > json_depth_limit)
+      return Fault{at, fmt::format("it is nested deeper than the limit of {}", json_depth_limit)};
+    if (c != '}' && c != ']') continue;
+    if (!closers.ends_with(c)) return Fault{at, fmt::format("this '{}' closes nothing", c)};
+    closers.pop_back();
+    if (closers.empty())
+      return trim(text.substr(at + 1)).empty() ? std::nullopt : std::optional{Fault{at + 1, "text follows the end"}};
   }
-  if (!closers.empty() || string_start) return Fault{text.size(), "it ends too early"};
-  return std::nullopt;
+  return Fault{text.size(), "it ends too early"};
 }
 
 // `reached` follows the conversion, so that it marks the place of an exception.

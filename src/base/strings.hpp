@@ -46,6 +46,12 @@ void add_once(std::vector<T>& items, const T& item) {
   if (!holds(items, item)) items.push_back(item);
 }
 
+// Keeps the order within both parts.
+template <class T>
+void put_first(std::vector<T>& items, auto is_wanted) {
+  std::stable_partition(items.begin(), items.end(), is_wanted);
+}
+
 template <class T>
 void append(std::vector<T>& items, std::vector<T> more) {
   items.insert(items.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));

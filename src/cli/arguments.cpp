@@ -13,6 +13,7 @@ Usage: whystall [run] [OPTIONS] [--] COMMAND [ARGUMENTS...]
        whystall [run] [OPTIONS] -p PID [-- COMMAND]
 
 Other commands, each with its own --help:
+  stat      count events, as perf stat does
   list      find events and metrics
   event     turn any spelling of an event into all the others
   perf      run perf with event names translated
@@ -79,7 +80,7 @@ RunRequest request_of(Given& given) {
 
 std::variant<RunRequest, Message, Problem> parse_arguments(std::vector<std::string> arguments) {
   // These names are kept for commands of their own, so they must not run a program of the same name.
-  if (!arguments.empty() && has_word("stat doctor explain memory compare report monitor", arguments[0])) {
+  if (!arguments.empty() && has_word("doctor explain memory compare report monitor", arguments[0])) {
     return Problem{fmt::format("cannot do '{}'", arguments[0]), "this version has no such subcommand",
                    fmt::format("to measure a program of that name, write: whystall -- {}", arguments[0])};
   }

@@ -7,6 +7,7 @@
 namespace whystall {
 
 int run_command(std::vector<std::string> arguments);
+int stat_command(std::vector<std::string> arguments);
 int event_command(std::vector<std::string> arguments);
 int list_command(std::vector<std::string> arguments);
 int perf_command(std::vector<std::string> arguments);

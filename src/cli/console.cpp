@@ -24,6 +24,16 @@ int complain(const Problem& problem, int status) {
   return status;
 }
 
+int status_of(const Failure& failure) {
+  switch (failure.kind) {
+    case Failure::Kind::not_found: return complain(failure.problem, 127);
+    case Failure::Kind::not_runnable: return complain(failure.problem, 126);
+    case Failure::Kind::bad_input: return complain(failure.problem, exit_bad_usage);
+    case Failure::Kind::abandoned: return exit_measuring_failed;  // whystall was killed, and nobody is listening
+    default: return complain(failure.problem, exit_measuring_failed);
+  }
+}
+
 int print(std::string_view text, int status) {
   const int error = write_all(STDOUT_FILENO, text);
   return error == 0 ? status : complain(system_problem("cannot write the output", error), exit_measuring_failed);

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "cli/options.hpp"
+#include "measure/observer.hpp"
 #include "report/page.hpp"
 #include "result/result.hpp"
 
@@ -14,6 +15,7 @@ constexpr int exit_measuring_failed = 125;
 
 // Prints the problem, and returns `status`.
 int complain(const Problem& problem, int status);
+int status_of(const Failure& failure);
 // To stdout. Returns `status`, unless that fails.
 int print(std::string_view text, int status = 0);
 // To stderr.

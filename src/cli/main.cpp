@@ -6,8 +6,11 @@
 int main(int argc, char** argv) {
   using namespace whystall;
   using Command = int (*)(std::vector<std::string>);
-  constexpr auto commands = std::to_array<std::pair<std::string_view, Command>>(
-      {{"event", event_command}, {"list", list_command}, {"perf", perf_command}, {"catalog", catalog_command}});
+  constexpr auto commands = std::to_array<std::pair<std::string_view, Command>>({{"stat", stat_command},
+                                                                                 {"event", event_command},
+                                                                                 {"list", list_command},
+                                                                                 {"perf", perf_command},
+                                                                                 {"catalog", catalog_command}});
   try {
     for (const auto& [name, command] : commands) {
       if (argc > 1 && name == argv[1]) return command({argv + 2, argv + argc});

@@ -24,12 +24,25 @@ std::string help_text(const Usage& usage, const std::vector<Option>& options) {
   return fmt::format("{}\n{}\n", text, usage.tail);
 }
 
+std::pair<std::string, std::vector<option>> tables_for(const std::vector<Option>& options, bool ends_at_operand) {
+  std::string letters = ends_at_operand ? "+:" : "-:";
+  std::vector<option> table;
+  for (const Option& each : options) {
+    if (each.letter != 0) letters.append(1, each.letter).append(each.value.empty() ? "" : ":");
+    table.push_back({each.name.data(), each.value.empty() ? no_argument : required_argument, nullptr,
+                     first_long_code + static_cast<int>(table.size())});
+  }
+  table.push_back({});
+  return {letters, table};
+}
+
 std::string unknown_option(const std::vector<Option>& options, const std::string& argument) {
   if (!argument.starts_with("--")) return "there is no option " + argument;
   const std::string_view name = cut(argument, '=').first.substr(2);
   std::vector<std::string> longer;
   for (const Option& option : options) {
-    if (option.name == name) return fmt::format("--{} takes no value", name);
+    if (option.name == name)
+      return fmt::format("--{} {}", name, option.help.empty() ? "is not supported with a value" : "takes no value");
     if (option.name.starts_with(name)) longer.push_back(fmt::format("--{}", option.name));
   }
   return longer.size() > 1 ? fmt::format("--{} could be any of {}", name, enumerate(longer))
@@ -86,14 +99,7 @@ void Given::refuse(const std::string& cause) {
 std::variant<Given, Message, Problem> parse_options(const Usage& usage, std::vector<std::string> arguments) {
   std::vector<Option> options = usage.options;
   options.push_back({"help", 'h', "", "show this help"});
-  std::string letters = usage.ends_at_operand ? "+:" : "-:";
-  std::vector<option> table;
-  for (const Option& each : options) {
-    if (each.letter != 0) letters.append(1, each.letter).append(each.value.empty() ? "" : ":");
-    table.push_back({each.name.data(), each.value.empty() ? no_argument : required_argument, nullptr,
-                     first_long_code + static_cast<int>(table.size())});
-  }
-  table.push_back({});
+  const auto [letters, table] = tables_for(options, usage.ends_at_operand);
   arguments.insert(arguments.begin(), "whystall");
   std::vector<char*> pointers;
   pointers.reserve(arguments.size());

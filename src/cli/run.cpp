@@ -15,16 +15,6 @@ namespace {
 
 constexpr double status_after_s = 2;
 
-int status_of(const Failure& failure) {
-  switch (failure.kind) {
-    case Failure::Kind::not_found: return complain(failure.problem, 127);
-    case Failure::Kind::not_runnable: return complain(failure.problem, 126);
-    case Failure::Kind::bad_input: return complain(failure.problem, exit_bad_usage);
-    case Failure::Kind::abandoned: return exit_measuring_failed;  // whystall was killed, and nobody is listening
-    default: return complain(failure.problem, exit_measuring_failed);
-  }
-}
-
 // Nothing is lost to a file that cannot be written: the report then goes to stderr.
 int deliver(const RunRequest& request, const Result& result) {
   const std::optional<Problem> unsaved =

@@ -40,7 +40,7 @@ std::string perf_spelling(const ResolvedEvent& event, const Encoding& encoding, 
   if (!encoding.config && encoding.terms.empty()) return encoding.is_unmapped ? "" : event.role + after_colon;
   const Config code = encoding.config ? effective_code(encoding) : Config{};
   // The name of an Arm PMU depends on the firmware, and a raw code needs none.
-  if (encoding.pmu->is_assumed && pmu.starts_with("armv") && code[1] == 0)
+  if (encoding.pmu->is_assumed && pmu.starts_with("armv") && code[1] == 0 && extra.empty() && event.settings.empty())
     return fmt::format("r{:x}{}", code[0], after_colon);
   std::vector<Term> terms = encoding.config ? parse_terms(terms_for(code, *encoding.pmu)) : encoding.terms;
   append(terms, event.settings);

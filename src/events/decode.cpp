@@ -98,7 +98,7 @@ Decoded decode(Sources& sources, const Encoding& encoding) {
     }
   }
   decoded.is_known = decoded.is_known || !decoded.exact.empty() || (mask != 0 && combined == mask);
-  std::ranges::stable_partition(decoded.exact, [](const Entry& entry) { return !entry.is("deprecated"); });
+  put_first(decoded.exact, [](const Entry& entry) { return !entry.is("deprecated"); });
   if (!decoded.exact.empty()) decoded.nearest.reset();
   return decoded;
 }

@@ -76,14 +76,14 @@ void add_vendor_names(Sources& sources, const ResolvedEvent& event, const Encodi
     add_name(code.names, "CPU_CLK_UNHALTED.REF_TSC");
   // Without either, the name that the recipe uses is the best known.
   const Recipe& recipe = sources.recipe(encoding.core.value_or(0));
-  std::ranges::stable_partition(decoded.exact, [&](const Entry& entry) {
-    return recipe.event(entry.name) != nullptr && !entry.is("deprecated");
-  });
-  std::ranges::stable_partition(decoded.exact, is_asked);
+  put_first(decoded.exact,
+            [&](const Entry& entry) { return recipe.event(entry.name) != nullptr && !entry.is("deprecated"); });
+  put_first(decoded.exact, [&](const Entry& entry) { return entry.spelling.empty() || !recipe.doubts(entry.name); });
+  put_first(decoded.exact, is_asked);
   for (const Entry& entry : decoded.exact) {
     // libpfm4's names are not always the vendor's, so beside a catalog they appear only in its own spelling.
-    const bool stands =
-        !sources.has_catalog(encoding.core.value_or(0)) && index.events_called(entry.name).front().terms == entry.terms;
+    const bool stands = !sources.has_catalog(encoding.core.value_or(0)) && !recipe.doubts(entry.name) &&
+                        index.events_called(entry.name).front().terms == entry.terms;
     if (entry.spelling.empty() || stands) add_name(code.names, entry.name);
   }
   if (!decoded.exact.empty()) {

@@ -154,7 +154,7 @@ std::optional<Entry> event_in(Loader& loader, const Document& document, const Js
   entry.mark("deprecated", number("Deprecated") != 0 || entry.description.starts_with("This event is deprecated"));
   entry.mark("alone", number("TakenAlone") != 0);
   entry.mark("precise", number("PEBS") + number("Precise") != 0);
-  entry.mark("only-precise", number("PEBS") == 2);
+  entry.mark("only-precise", number("PEBS") == 2 || number("MSRIndex") == 0x3f6);
   translate_fixed(entry, row);
   if (entry.name.empty()) {
     loader.complain(document, row, "an event has no EventName");

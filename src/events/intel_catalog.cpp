@@ -106,7 +106,7 @@ std::vector<IntelFile> intel_files(Loader& loader, const std::string& path, std:
       files.push_back({(row[2].starts_with('/') ? "" : "/") + row[2], row[3] == "hybridcore" ? "core" : row[3]});
   }
   // A name in the core file outranks the same name composed from the matrix.
-  std::ranges::stable_partition(files, [](const IntelFile& file) { return file.type == "core"; });
+  put_first(files, [](const IntelFile& file) { return file.type == "core"; });
   return files;
 }
 

@@ -13,7 +13,7 @@ std::string with_names(std::string_view formula, const Names& names) {
   const auto in_word = [](char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.'; };
   std::string rewritten;
   while (!formula.empty()) {
-    std::size_t length = static_cast<std::size_t>(std::ranges::find_if_not(formula, in_word) - formula.begin());
+    auto length = static_cast<std::size_t>(std::ranges::find_if_not(formula, in_word) - formula.begin());
     if (formula.starts_with("metric_") && formula.substr(length).starts_with("(%)")) length += 3;
     const std::string_view word = formula.substr(0, std::max<std::size_t>(length, 1));
     const auto found = names.find(word);

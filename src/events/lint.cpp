@@ -67,6 +67,20 @@ void check_existence(Sources& sources, const Encoding& encoding, ResolvedEvent& 
              nearest + (nearest.empty() || advice.empty() ? "" : "; ") + advice);
 }
 
+void check_intel(const Encoding& encoding, ResolvedEvent& event) {
+  const Config code = effective_code(encoding);
+  const u64 number = code[0] & 0xFF;
+  constexpr std::array<u64, 11> with_register{0xb7, 0xbb, 0x2a, 0x2b, 0xcd, 0x0b, 0xd0, 0xc6, 0xad, 0xc2, 0xd4};
+  const bool is_vendors = encoding.entry && contains(encoding.entry->terms, hex(code[1]));
+  if (code[1] != 0 && !holds(with_register, number) && !is_vendors)
+    event.note("dropped-bits", "the kernel ignores its config1",
+               fmt::format("event {:#x} has no offcore, load-latency or frontend register", number));
+  if (number == 0 && (code[0] & 0xFF840000) != 0)
+    event.note("unknown-event", "it counts nothing useful",
+               "its code only names a fixed counter, and cmask, inv and edge need a general one",
+               "use the form of the event whose name ends in _P");
+}
+
 void check_libpfm(Sources& sources, const Encoding& encoding, ResolvedEvent& event) {
   const Entry& entry = encoding.entry.value();
   const std::size_t core = encoding.core.value();
@@ -77,9 +91,7 @@ void check_libpfm(Sources& sources, const Encoding& encoding, ResolvedEvent& eve
     event.note("sources-differ", fmt::format("libpfm4 encodes {} as {}", entry.name, own->terms),
                fmt::format("{} has {}", same.front().source_kind(), same.front().terms),
                fmt::format("write {} to follow the vendor", same.front().name));
-  } else if (std::ranges::any_of(words(sources.recipe(core)["libpfm-doubts"]),
-                                 [&](std::string_view doubted) { return matches_glob(doubted, entry.name); }) &&
-             !sources.has_catalog(core)) {
+  } else if (sources.recipe(core).doubts(entry.name) && !sources.has_catalog(core)) {
     event.note("unreliable-event", fmt::format("libpfm4's code for {} is in doubt", entry.name),
                "version 4.13 differs from Intel's files here", catalog_advice(sources));
   }
@@ -100,6 +112,7 @@ void lint(Sources& sources, ResolvedEvent& event) {
                  "add cmask=1 to count the cycles with none");
     }
     if (!encoding.core) continue;
+    if (sources.core(*encoding.core).cpu.id.vendor == Vendor::intel) check_intel(encoding, event);
     if (event.is_raw) check_bits(encoding, sources.core(*encoding.core).cpu.id.is_x86(), event);
     if (event.is_raw) check_existence(sources, encoding, event);
     if (encoding.entry && !encoding.entry->spelling.empty()) check_libpfm(sources, encoding, event);

@@ -54,8 +54,14 @@ std::size_t scan_option(const Subcommand& subcommand, const std::vector<std::str
   std::size_t value_at = 0;
   if (argument.starts_with("--")) {
     name = cut(argument, '=').first.substr(2);
-    if (!has_word(subcommand.words, name)) return 1;
     value_at = name.size() + 3;
+    // perf takes abbreviations. The shortest ones may be of flags.
+    const std::vector<std::string_view> known = words(subcommand.words);
+    const auto whole = std::ranges::find_if(known, [&](std::string_view word) {
+      return word == name || ((name.size() > 2 || name == "ev") && word.starts_with(name));
+    });
+    if (whole == known.end() || has_word("group branch-any", name)) return 1;
+    if (!holds(known, name)) name = *whole;
   } else {
     const std::size_t letter = argument.find_first_of(subcommand.letters, 1);
     // An option whose value is optional takes the rest of the argument.
@@ -134,6 +140,11 @@ class Translator {
       for (const auto& [pmu, spelling] : *spellings) add_once(pmus, pmu);
       members.push_back(std::move(*spellings));
     }
+    for (const std::string& member : pmus.size() > 1 ? given.members : std::vector<std::string>{}) {
+      const ResolvedEvent known = resolve_quietly(sources_, member);
+      if (known.names_pmu && !known.encodings.empty() && known.encodings[0].core)
+        add_once(pmus, known.encodings[0].pmu->name);
+    }
     if (pmus.size() > 1) std::erase(pmus, "");
     std::ranges::sort(pmus, {}, [](const std::string& pmu) { return std::pair{pmu != "cpu_core", pmu}; });
     // A group cannot span PMUs, so a hybrid gets one for each.
@@ -158,8 +169,9 @@ class Translator {
     for (const Encoding& encoding : known.encodings) {
       if (encoding.pmu->name != pmu) continue;
       if (known.names_pmu) return {member};
-      return {encoding.config ? spell(known, encoding, pmu, true)
-                              : fmt::format("{}/{}/{}", pmu, known.role, known.modifiers.letters)};
+      return {encoding.config && (encoding.basis == Basis::direct || encoding.formula == encoding.entry->name)
+                  ? spell(known, encoding, pmu, true)
+                  : fmt::format("{}/{}/{}", pmu, known.role, known.modifiers.letters)};
     }
     return {};
   }
@@ -196,12 +208,23 @@ class Translator {
     if (is_sum && !generic_to_perf(resolved))
       return Problem{fmt::format("cannot give '{}' to perf", text), "on this CPU it is a formula, not one event",
                      "use whystall stat"};
-    if (is_sum) return Spellings{{"", text}};
+    if (is_sum) {
+      findings_.push_back({"generic-unmapped",
+                           fmt::format("perf may not be able to count {}", text),
+                           "on this CPU it is a formula, not one event",
+                           "use whystall stat",
+                           {text}});
+      return Spellings{{"", text}};
+    }
     lint(sources_, resolved);
     append(findings_, resolved.findings);
     if (is_plain) return Spellings{{"", text}};
     changed_ = true;
     const Encoding& first = resolved.encodings.front();
+    if (first.generic && first.basis == Basis::direct && !resolved.names_pmu && resolved.settings.empty() &&
+        resolved.label.empty())
+      return Spellings{
+          {"", resolved.role + (resolved.modifiers.letters.empty() ? "" : ':' + resolved.modifiers.letters)}};
     // perf finds the units of an uncore PMU by the start of their name.
     if (!first.core)
       return Spellings{

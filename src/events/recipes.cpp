@@ -16,7 +16,8 @@ std::vector<Entry> events_of(const Recipe& recipe, Vendor vendor) {
     const std::vector<std::string_view> cells = split(line, '|');
     if (!recipe.is_among(cells.at(2))) continue;
     Entry& entry = events.emplace_back(Entry{std::string{trim(cells.at(0))}});
-    entry.terms = terms_for({parse_number(cells.at(1)).value()}, recipe.usual_pmu);
+    const auto [config, config1] = cut(cells.at(1), '/');
+    entry.terms = terms_for({parse_number(config).value(), parse_number(config1).value_or(0)}, recipe.usual_pmu);
     entry.description = trim(cells.at(3));
     entry.source = "whystall's recipes";
     entry.mark("architectural", is_architectural(entry, vendor));
@@ -29,6 +30,11 @@ std::vector<Entry> events_of(const Recipe& recipe, Vendor vendor) {
 const Entry* Recipe::event(std::string_view name) const {
   const auto found = std::ranges::find_if(events, [&](const Entry& each) { return same_name(each.name, name); });
   return found == events.end() ? nullptr : &*found;
+}
+
+bool Recipe::doubts(std::string_view name) const {
+  return std::ranges::any_of(words((*this)["libpfm-doubts"]),
+                             [&](std::string_view doubted) { return matches_glob(doubted, name); });
 }
 
 bool Recipe::is_among(std::string_view list) const {

@@ -16,6 +16,8 @@ struct Recipe {
 
   [[nodiscard]] std::string_view operator[](std::string_view key) const { return value_of(values, key); }
   [[nodiscard]] const Entry* event(std::string_view name) const;
+  // Whether libpfm4 is known to encode that name otherwise than the vendor.
+  [[nodiscard]] bool doubts(std::string_view name) const;
   // Whether a list such as "nehalem+ !icelake" takes it in.
   [[nodiscard]] bool is_among(std::string_view list) const;
 };

@@ -35,10 +35,11 @@ class Lookup {
   std::optional<std::string> run() {
     if (resolve_breakpoint(sources_, spelling_, event_) || (!spelling_.table.empty() && by_table())) return finish();
     if (spelling_.terms) return with_terms();
+    if (by_constant()) return finish();
     const bool has_more = !spelling_.suffixes.empty() && !is_modifier(spelling_.suffixes.front());
     if (!has_more && by_name(spelling_.head)) return finish();
     if ((has_more && resolve_tracepoint(sources_, spelling_, event_)) || by_offcore_name() || by_libpfm() ||
-        by_dotted_name() || by_name(spelling_.head))
+        by_dotted_name() || by_name(spelling_.head) || by_underscores())
       return finish();
     if (libpfm_objection_ && !has_more && !contains(spelling_.head, "."))
       event_.fail("bad-event", libpfm_objection_->cause,
@@ -99,7 +100,7 @@ class Lookup {
     if (name == terms_.end()) {
       event_.encodings = plain;
       event_.is_raw = true;
-      event_.perf_knows = !spelling_.head.empty();
+      event_.perf_knows = spelling_.head == plain.front().pmu->name || (event_.names_pmu && cores_.empty());
       return finish();
     }
     const std::string sought = name->value.value_or(name->key);
@@ -148,7 +149,9 @@ class Lookup {
            .factor = is_clock ? 1e-6 : 1,
            .unit = is_clock || !generic->id ? time_unit : ""});
     }
+    // perf minds the case.
     event_.perf_knows =
+        (name == generic->name || !same_name(name, generic->name)) &&
         std::ranges::all_of(event_.encodings, [](const Encoding& each) { return each.basis == Basis::direct; });
     return true;
   }
@@ -288,7 +291,9 @@ class Lookup {
   // A spelling that names libpfm4's table. False if it is to be looked up like any other.
   bool by_table() {
     const std::string& table = spelling_.table;
-    if (table == "perf" || table == "perf_raw") return false;
+    if (has_word("perf perf_raw ix86arch", table)) return false;
+    if (const std::size_t at = table.find("_unc_"); at != std::string::npos)
+      return by_uncore_table(table.substr(at + 5));
     const std::optional<CpuModel> cpu = model_called(table);
     std::erase_if(cores_, [&](std::size_t core) {
       return !cpu || (sources_.core(core).cpu.libpfm != table && sources_.core(core).cpu.name != cpu->name);
@@ -302,12 +307,25 @@ class Lookup {
     const Expected<perf_event_attr> code = encode(table);
     for (const std::string& name : code ? sources_.platform().pmus.names() : std::vector<std::string>{}) {
       const Pmu* pmu = sources_.platform().pmus.find(name);
-      if (pmu != nullptr && pmu->type == code->type) add_from_libpfm({.pmu = pmu}, *code, table);
+      // It gives the core's type for a PMU that it could not find.
+      if (pmu != nullptr && pmu->type == code->type && code->type != PERF_TYPE_RAW)
+        add_from_libpfm({.pmu = pmu}, *code, table);
     }
     if (event_.encodings.empty())
       event_.fail("unknown-event", code ? "this machine has no such PMU" : code.problem().cause,
                   "`whystall list --cpus` shows libpfm4's names for core PMUs");
     return true;
+  }
+
+  // libpfm4 encodes these only on a machine that has them, so the catalog answers: imc0 is uncore_imc_0.
+  bool by_uncore_table(const std::string& unit) {
+    const std::size_t digits = unit.find_last_not_of("0123456789") + 1;
+    const std::string family = unit.starts_with("cbo") ? "uncore_cbox" : "uncore_" + unit.substr(0, digits);
+    others_ = sources_.platform().pmus.matching(digits < unit.size() ? family + '_' + unit.substr(digits) : family);
+    if (others_.empty()) others_ = sources_.pmus_for({.name = "", .unit = family});
+    cores_.clear();
+    event_.names_pmu = true;
+    return by_dotted_name() || by_entry(spelling_.head);
   }
 
   // libpfm4 takes its own modifiers. Those that it does not know stay to be applied.
@@ -338,27 +356,73 @@ class Lookup {
                       .spelling = fmt::format("{}::{}", table, upper(join(name, ":")))};
     event_.encodings.push_back(std::move(encoding));
     if (code.exclude_user != code.exclude_kernel) event_.modifiers.letters += code.exclude_user != 0 ? 'k' : 'u';
-    event_.modifiers.letters.append(code.precise_ip, 'p');
+    event_.modifiers.letters.append(code.precise_ip, 'p').append(code.pinned, 'D').append(code.exclusive, 'e');
+    for (const std::string& piece : taken_) {
+      if (has_word("mg mg=1 g g=1", piece)) event_.modifiers.letters += 'G';
+      if (has_word("mh mh=1", piece)) event_.modifiers.letters += 'H';
+    }
     if (code.sample_period != 0)
       event_.settings.push_back({code.freq != 0 ? "freq" : "period", std::to_string(code.sample_period)});
   }
 
   bool by_libpfm() {
+    if (cores_.empty() || sources_.core(cores_.front()).cpu.libpfm.empty()) return false;
+    // Only big.LITTLE has several, and each type of core has its own table.
     for (const std::size_t core : cores_) {
       const std::string& table = sources_.core(core).cpu.libpfm;
-      if (table.empty()) continue;
-      const Expected<perf_event_attr> code = encode(table);
+      const Expected<perf_event_attr> code = event_.encodings.empty() && !table.empty() ? encode(table) : Problem{};
       if (!code && code.problem().error_number == EINVAL) libpfm_objection_ = code.problem();
-      if (!code) continue;
-      add_from_libpfm({.pmu = &sources_.core_pmu(core), .core = core}, *code, table);
-      return true;
+      if (code) add_from_libpfm({.pmu = &sources_.core_pmu(core), .core = core}, *code, table);
+    }
+    return !event_.encodings.empty();
+  }
+
+  // ocperf prints names so.
+  bool by_underscores() {
+    const Index& index = sources_.index(0);
+    for (std::size_t row = 0; row < index.size(); ++row) {
+      const Index::Key key = index.key(row);
+      if (key.name.size() == spelling_.head.size() && same_name(replace_all(key.name, ".", "_"), spelling_.head))
+        return by_entry(std::string{key.name});
     }
     return false;
   }
 
+  // libpfm4 spells perf's events as their constants.
+  bool by_constant() {
+    const std::string name = lower(spelling_.head);
+    if (!name.starts_with("perf_count_hw_") && !name.starts_with("perf_count_sw_")) return false;
+    std::string plain = replace_all(name.substr(14), "_", "-");
+    if (plain.ends_with("faults-min") || plain.ends_with("faults-maj"))
+      plain = plain.ends_with('n') ? "minor-faults" : "major-faults";
+    if (!generic_called(plain) && plain.starts_with("cache-")) plain = plain == "cache-ll" ? "llc" : plain.substr(6);
+    std::vector<std::string>& suffixes = spelling_.suffixes;
+    for (; !suffixes.empty() && has_word("read write prefetch access miss", lower(suffixes[0]));
+         suffixes.erase(suffixes.begin()))
+      plain += '-' + suffixes[0];
+    const bool found = by_generic(plain);
+    event_.perf_knows = false;
+    return found;
+  }
+
+  void note_overlaps(const std::vector<Term>& fields) {
+    for (std::size_t i = 1; i < fields.size(); ++i) {
+      const auto is_replaced = [&](const Term& earlier) {
+        return earlier.key == fields[i].key ||
+               (fields[i].key == "config" && has_word("event umask cmask inv edge", earlier.key));
+      };
+      if (std::none_of(fields.begin(), fields.begin() + static_cast<std::ptrdiff_t>(i), is_replaced)) continue;
+      event_.note("repeated-term", fmt::format("{} replaces an earlier term", fields[i].key),
+                  "they set the same bits, which some versions of perf combine instead", "give each field once");
+      event_.perf_knows = false;
+    }
+  }
+
   std::optional<std::string> finish() {
     for (const std::string& suffix : spelling_.suffixes) {
-      if (apply_suffix(suffix, event_.modifiers, terms_)) continue;
+      // After a counter mask this is libpfm4's edge, and not perf's exclusive.
+      const bool is_edge = suffix == "e" && std::ranges::count(terms_, "cmask", &Term::key) > 0;
+      if (apply_suffix(is_edge ? "edge" : suffix, event_.modifiers, terms_)) continue;
       event_.fail("bad-event", fmt::format("'{}' is not a modifier", suffix),
                   "modifiers are such as :u, :k, :pp, :c1, :i1 and :e1");
     }
@@ -372,12 +436,18 @@ class Lookup {
       if (term.key != "name" && term.key != "one_unit")
         (is_setting(term.key) ? event_.settings : fields).push_back(term);
     }
+    note_overlaps(fields);
+    const bool is_another =
+        std::ranges::any_of(fields, [](const Term& term) { return has_word("event umask config", term.key); });
     for (Encoding& encoding : event_.encodings) {
       const std::optional<Config> before = encoding.config;
       change(encoding, fields);
       if (encoding.config == before) continue;
+      event_.perf_knows = event_.perf_knows && !encoding.generic;
       encoding.generic.reset();
       event_.role.clear();
+      if (is_another) encoding.entry.reset();
+      event_.is_raw = event_.is_raw || is_another;
     }
     return std::nullopt;
   }

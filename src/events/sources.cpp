@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/folders.hpp"
 #include "events/libpfm.hpp"
 
 namespace whystall {
@@ -18,8 +19,11 @@ void drop_outranked(std::vector<Entry>& entries) {
   for (Entry& entry : entries) {
     const std::string name = lower(entry.name);
     if (entry.terms.empty() && coded.contains(name)) continue;
+    // Armv7 has two codes for cycles.
     const std::string_view kind = entry.is("metric") ? entry.source_kind() : "";
-    if (seen.insert(fmt::format("{}/{}/{}/{}", name, entry.unit, entry.compat, kind)).second)
+    if (seen.insert(fmt::format("{}/{}/{}/{}{}", name, entry.unit, entry.compat, kind,
+                                entry.terms == "event=0xff" ? "fixed" : ""))
+            .second)
       kept.push_back(std::move(entry));
   }
   entries = std::move(kept);
@@ -54,7 +58,13 @@ void load_directory(Loader& loader, const SourceFolders& folders) {
 
 std::vector<Catalog> find_catalogs(Loader& loader, const SourceFolders& folders) {
   std::vector<Catalog> catalogs;
-  for (const std::string& root : folders.catalogs) append(catalogs, find_catalogs(loader, root));
+  for (const std::string& root : folders.catalogs) {
+    std::vector<Catalog> found = find_catalogs(loader, root);
+    if (found.empty() && !list_folder(root).empty())
+      loader.problems.push_back({fmt::format("'{}' is of no use", root), "it holds no catalog",
+                                 "name the folder that holds mapfile.csv, or a folder of catalogs"});
+    append(catalogs, std::move(found));
+  }
   if (!folders.store.empty()) append(catalogs, find_catalogs(loader, folders.store, true));
   return catalogs;
 }

@@ -29,9 +29,9 @@ std::size_t event_length(std::string_view text) {
   bool quoted = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
-    quoted ^= c == '\'';
+    quoted = quoted != (c == '\'');
     const bool before_digit = at + 1 < text.size() && text[at + 1] >= '0' && text[at + 1] <= '9';
-    in_terms ^= c == '/' && !quoted && !(is_breakpoint && before_digit);
+    in_terms = in_terms != (c == '/' && !quoted && !(is_breakpoint && before_digit));
     if (!in_terms && !quoted && (c == ',' || c == '{' || c == '}')) return at;
   }
   return text.size();
@@ -121,6 +121,10 @@ Expected<Spelling> parse_spelling(std::string_view text) {
   if (text.size() > spelling_limit)
     return Problem{"", fmt::format("it is longer than the limit of {} bytes", spelling_limit)};
   if (printable(text) != replace_all(text, "\t", " ")) return Problem{"", "it holds a control character"};
+  if (text.find_first_of("{}") != std::string_view::npos) {
+    const Expected<std::vector<SpeltGroup>> list = parse_event_list(text);
+    return list ? Problem{"", "it is a group, and not one event"} : list.problem();
+  }
   Spelling spelling;
   std::string_view suffixes;
   const std::size_t slash = text.starts_with("mem:") ? std::string_view::npos : text.find('/');

@@ -72,12 +72,12 @@ std::vector<std::string> nearest_names(Sources& sources, std::string_view name, 
 
 // The stall events change their names and keep their meaning, which the recipes record.
 std::optional<std::string> successor(Sources& sources, std::string_view name, const std::vector<std::string>& cpus) {
-  const std::optional<CpuModel> cpu = model_called(cpus.back());
-  const Recipe theirs = recipe_for(core_types_of(cpu.value()).front());
-  for (const auto& [key, value] : theirs.values) {
-    const std::string_view ours = sources.recipe(0)[key];
-    if (key.starts_with("stall ") && same_name(value, name) && sources.recipe(0).event(ours) != nullptr)
-      return std::string{ours};
+  for (const std::string& cpu : cpus) {
+    for (const auto& [key, value] : recipe_for(core_types_of(model_called(cpu).value()).front()).values) {
+      const std::string_view ours = sources.recipe(0)[key];
+      if (key.starts_with("stall ") && same_name(value, name) && sources.recipe(0).event(ours) != nullptr)
+        return std::string{ours};
+    }
   }
   return std::nullopt;
 }
@@ -105,6 +105,10 @@ void fail_as_unknown(Sources& sources, std::string_view name, ResolvedEvent& eve
   std::vector<std::string> remedies;
   std::string cause =
       fmt::format("{} has no event called {}", event.names_pmu ? "that PMU of " + title : title, shorten(name, 200));
+  for (std::size_t core = 0; core < sources.core_count() && event.names_pmu; ++core) {
+    if (!sources.index(core).events_called(name).empty())
+      return event.fail("unknown-event", cause, "leave out the PMU, and it is counted on those that have it");
+  }
   const std::vector<std::string> cpus = cpus_with(sources, name);
   if (!cpus.empty()) {
     cause += fmt::format("; {} {} it", enumerate(cpus, 24), cpus.size() == 1 ? "has" : "have");

@@ -47,7 +47,8 @@ std::vector<Term> parse_terms(std::string_view text) {
   std::vector<Term> terms;
   while (!text.empty()) {
     std::size_t end = 0;
-    for (bool quoted = false; end < text.size() && (quoted || text[end] != ','); ++end) quoted ^= text[end] == '\'';
+    for (bool quoted = false; end < text.size() && (quoted || text[end] != ','); ++end)
+      quoted = quoted != (text[end] == '\'');
     const std::string_view piece = trim(text.substr(0, end));
     const auto [key, value] = cut(piece, '=');
     if (!piece.empty()) terms.push_back({std::string{trim(key)}});

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "formats/json_parts.hpp"
 
 namespace whystall {
@@ -24,12 +26,34 @@ void members(JsonWriter& json, const Caller& caller) {
 
 void members(JsonWriter& json, const Times& times) {
   json.member("elapsed_s", times.elapsed_s);
-  json.member("cpu_s", times.cpu_s());
-  json.member("user_s", times.user_s);
-  json.member("kernel_s", times.kernel_s);
-  json.member("waiting_s", times.waiting_s);
-  json.member("runnable_s", times.runnable_s);
+  const auto seconds = [&](std::string_view key, double value, bool is_known) {
+    json.member(key, is_known ? std::optional{value} : std::nullopt);
+  };
+  seconds("cpu_s", times.cpu_s(), times.knows_cpu);
+  seconds("user_s", times.user_s, times.knows_cpu);
+  seconds("kernel_s", times.kernel_s, times.knows_cpu);
+  seconds("waiting_s", times.waiting_s, times.knows_waiting);
+  seconds("runnable_s", times.runnable_s, times.knows_waiting);
   json.member("paused_s", times.paused_s);
+}
+
+void members(JsonWriter& json, const Count& count) {
+  json.member("event", count.event);
+  // A count has more digits than the other numbers are given.
+  if (count.value && !count.is_fractional && std::abs(*count.value) < 9e18) {
+    json.member("value", std::llround(*count.value));
+  } else {
+    json.member("value", count.value);
+  }
+  json.member("unit", if_known(count.unit));
+  json.member("running_percent", count.enabled_ns > 0 ? std::optional{count.running_percent()} : std::nullopt);
+  json.member("status", name(count.status));
+  json.member("time_s", count.time_s);
+  json.member("scope", if_known(count.scope));
+  json.member("cgroup", if_known(count.cgroup));
+  json.member("spread_percent", count.spread_percent);
+  json.member("formula", count.value ? if_known(count.formula) : std::nullopt);
+  json.member("suspect", count.is_suspect);
 }
 
 void members(JsonWriter& json, const Verdict& verdict) {
@@ -140,7 +164,7 @@ std::string result_document(const Result& result) {
     objects(json, "reasons", result.reasons);
     objects(json, "parts", result.parts);
     objects(json, "hotspots", result.hotspots);
-    strings(json, "counts", {});  // sampling counts nothing
+    objects(json, "counts", result.counts);
     write_findings(json, result.findings);
   });
   return json.text() + '\n';

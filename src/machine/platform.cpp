@@ -25,7 +25,8 @@ CpuId id_of(const SystemFiles& files, std::string_view cpuinfo, int cpu) {
 std::vector<std::string> core_pmus(Platform& platform) {
   std::vector<std::string> found;
   for (const std::string& name : platform.pmus.names()) {
-    const bool by_name = name == "cpu" || lower(name).starts_with("armv");
+    const bool by_name =
+        (name == "cpu" || lower(name).starts_with("armv")) && !platform.files.value(pmu_file(name, "type")).empty();
     if (by_name || (!name.starts_with("uncore_") && !platform.files.value(pmu_file(name, "cpus")).empty() &&
                     !name.starts_with("arm_dsu") && platform.files.value(pmu_file(name, "cpumask")).empty()))
       found.push_back(name);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "measure/observer.hpp"
 #include "measure/profile.hpp"
 
 namespace whystall {
@@ -29,6 +30,7 @@ struct MeasureOptions {
   SamplerChoice sampler = SamplerChoice::automatic;
   bool replay = true;
   bool ptrace = true;
+  Observer* observer = nullptr;  // counts beside the sampling
   std::function<void(const Progress&)> on_progress;
   std::function<void()> on_last_launch;
 };

@@ -29,6 +29,10 @@ class Session {
     if (attached()) tree_.scan();
     Expected<Samplers> samplers = Samplers::open(options_, machine, roots_, into_.facts);
     if (!samplers) return Failure{Failure::Kind::measuring, samplers.problem()};
+    Observer* const observer = options_.observer;
+    if (std::optional<Failure> failure =
+            observer != nullptr ? observer->begin(child_ ? std::optional{child_->pid()} : std::nullopt) : std::nullopt)
+      return failure;
     last_scan_s_ = now_s();
     starts_at_s_ = last_scan_s_ + options_.delay_s;
     scan_due_s_ = last_scan_s_ + round_s / 2;
@@ -42,7 +46,10 @@ class Session {
       if (front_.is_gone()) return Failure{Failure::Kind::abandoned, {}};
       work(*samplers);
       follow_child();
+      if (observer != nullptr && !ended_) observer->tick();
     }
+    if (observer != nullptr)
+      observer->end(reaped_ ? Observer::Ending{reaped_->user_s, reaped_->kernel_s} : Observer::Ending{});
     finish(*samplers);
     return std::nullopt;
   }
@@ -54,10 +61,7 @@ class Session {
 
   std::optional<Failure> launch() {
     if (!child_) return std::nullopt;
-    if (const std::optional<Problem> problem = child_->start()) {
-      return Failure{problem->error_number == ENOENT ? Failure::Kind::not_found : Failure::Kind::not_runnable,
-                     *problem};
-    }
+    if (const std::optional<Problem> problem = child_->start()) return launch_failure(*problem);
     if (into_.runs + 1 == options_.runs && options_.on_last_launch) options_.on_last_launch();
     return std::nullopt;
   }

@@ -29,13 +29,6 @@ struct Gathering {
   std::optional<int> exit_status;
 };
 
-struct Failure {
-  enum class Kind : u8 { not_found, not_runnable, bad_input, measuring, abandoned };
-
-  Kind kind = Kind::measuring;
-  Problem problem;
-};
-
 // Launches or attaches, and samples until the program ends or the user has had enough.
 [[nodiscard]] std::optional<Failure> sample_one_run(const MeasureOptions& options, const Machine& machine, Front& front,
                                                     Gathering& into);

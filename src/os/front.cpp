@@ -74,9 +74,27 @@ void let_go_of_files(const Inheritance& inherited, bool keep_outputs) {
   }
 }
 
-void Front::wait(double timeout_s, const std::vector<int>& others) const {
-  std::vector<pollfd> watched{{relay_.get(), POLLIN, 0}, {own_signals_.get(), POLLIN, 0}};
-  for (const int fd : others) watched.push_back({fd, POLLIN, 0});
+Inheritance take_over(const sigset_t& signals) {
+  occupy_closed_standard_descriptors();
+  Inheritance inherited;
+  ::sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
+  inherited.ignores_children = ::signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+  // Attaching takes descriptors for each thread.
+  ::getrlimit(RLIMIT_NOFILE, &inherited.descriptors);
+  const rlimit raised{inherited.descriptors.rlim_max, inherited.descriptors.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &raised);
+  return inherited;
+}
+
+void Front::wait(double timeout_s, std::vector<int> others) const {
+  others.insert(others.end(), {relay_.get(), own_signals_.get()});
+  wait_for_any(others, timeout_s);
+}
+
+void wait_for_any(const std::vector<int>& descriptors, double timeout_s) {
+  std::vector<pollfd> watched;
+  watched.reserve(descriptors.size());
+  for (const int fd : descriptors) watched.push_back({fd, POLLIN, 0});
   double whole = 0;
   const double fraction = std::modf(std::max(timeout_s, 0.0), &whole);
   const timespec timeout{static_cast<time_t>(whole), static_cast<long>(fraction * 1e9)};
@@ -115,16 +133,9 @@ void Front::resume() const {
 }
 
 Expected<int> run_behind_front(const std::function<int(Front&)>& work) {
-  occupy_closed_standard_descriptors();
-  Inheritance inherited;
-  inherited.files = inherited_descriptors();
   const sigset_t signals = relayed_signals();
-  ::sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
-  inherited.ignores_children = ::signal(SIGCHLD, SIG_DFL) == SIG_IGN;
-  // Attaching takes a descriptor for each thread on each CPU.
-  ::getrlimit(RLIMIT_NOFILE, &inherited.descriptors);
-  const rlimit raised{inherited.descriptors.rlim_max, inherited.descriptors.rlim_max};
-  ::setrlimit(RLIMIT_NOFILE, &raised);
+  Inheritance inherited = take_over(signals);
+  inherited.files = inherited_descriptors();
 
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return system_problem("cannot make a pipe", errno);

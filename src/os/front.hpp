@@ -21,6 +21,11 @@ struct Inheritance {
   std::vector<int> files;
 };
 
+// Blocks those signals and makes room for many descriptors. It returns how things were.
+Inheritance take_over(const sigset_t& signals);
+// Sleeps until one of them is readable, or the time is up.
+void wait_for_any(const std::vector<int>& descriptors, double timeout_s);
+
 // The working child's view of the front.
 class Front {
  public:
@@ -33,7 +38,7 @@ class Front {
       : pid_{pid}, relay_{std::move(relay)}, own_signals_{std::move(own_signals)}, inherited_{std::move(inherited)} {}
 
   // Sleeps until a signal comes, a child changes state, one of `others` is readable, or the time is up.
-  void wait(double timeout_s, const std::vector<int>& others = {}) const;
+  void wait(double timeout_s, std::vector<int> others = {}) const;
   // The signals that the front received since the last call.
   std::vector<Signal> take_signals();
   // Known after `take_signals`.

@@ -1,9 +1,11 @@
 #include "os/perf_event.hpp"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 namespace whystall {
@@ -13,11 +15,45 @@ std::size_t page_bytes() { return static_cast<std::size_t>(::sysconf(_SC_PAGESIZ
 
 }  // namespace
 
-Expected<Descriptor> open_perf_event(perf_event_attr attributes, pid_t thread, int cpu) {
-  attributes.size = sizeof attributes;
-  const long fd = ::syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+Expected<Descriptor> open_perf_event(const perf_event_attr& attributes, const EventPlace& place, u64 config3) {
+  constexpr std::size_t config3_word = 16;
+  // Any kernel takes a larger structure than its own, as long as the excess is zero.
+  std::array<u64, std::max(sizeof attributes / sizeof(u64), config3_word + 1)> block{};
+  const auto attempt = [&](unsigned long flags) {
+    perf_event_attr sized = attributes;
+    sized.size = config3 != 0 ? sizeof block : sizeof attributes;
+    std::memcpy(block.data(), &sized, sizeof sized);
+    block[config3_word] = config3;
+    return static_cast<int>(::syscall(SYS_perf_event_open, block.data(),
+                                      place.cgroup != nullptr ? place.cgroup->get() : place.thread, place.cpu,
+                                      place.leader != nullptr ? place.leader->get() : -1,
+                                      flags | (place.cgroup != nullptr ? PERF_FLAG_PID_CGROUP : 0)));
+  };
+  int fd = attempt(PERF_FLAG_FD_CLOEXEC);
+  for (int tries = 0; fd < 0 && errno == EINTR && tries < 100; ++tries) fd = attempt(PERF_FLAG_FD_CLOEXEC);
+  // Kernels before 3.14 do not know that flag.
+  if (fd < 0 && errno == EINVAL && (fd = attempt(0)) >= 0) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
   if (fd < 0) return system_problem("perf_event_open failed", errno);
-  return Descriptor{static_cast<int>(fd)};
+  return Descriptor{fd};
+}
+
+Expected<Descriptor> open_perf_event(perf_event_attr attributes, pid_t thread, int cpu) {
+  return open_perf_event(attributes, EventPlace{thread, cpu});
+}
+
+void set_enabled(const Descriptor& event, bool enabled) {
+  ::ioctl(event.get(), enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+std::size_t read_values(const Descriptor& event, std::span<u64> into) {
+  for (int tries = 0; tries < 100; ++tries) {
+    const ssize_t bytes = ::read(event.get(), into.data(), into.size_bytes());
+    if (bytes >= 0) return static_cast<std::size_t>(bytes) / sizeof(u64);
+    // A group cannot be read while an exiting child's copy of it is incomplete.
+    if (errno != ECHILD && errno != EINTR) break;
+    ::usleep(100);
+  }
+  return 0;
 }
 
 bool redirect_output(const Descriptor& event, const Descriptor& owner) {

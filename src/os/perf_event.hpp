@@ -10,6 +10,18 @@
 
 namespace whystall {
 
+struct EventPlace {
+  pid_t thread = -1;  // 0 for the caller, and -1 for all
+  int cpu = -1;       // -1 for any
+  const Descriptor* leader = nullptr;
+  const Descriptor* cgroup = nullptr;
+};
+
+// `config3` is apart because older headers lack it.
+Expected<Descriptor> open_perf_event(const perf_event_attr& attributes, const EventPlace& place, u64 config3 = 0);
+void set_enabled(const Descriptor& event, bool enabled);
+// Returns how many it read.
+std::size_t read_values(const Descriptor& event, std::span<u64> into);
 // Sets the size itself. `cpu` is -1 for any.
 Expected<Descriptor> open_perf_event(perf_event_attr attributes, pid_t thread, int cpu);
 // Sends an event's records to the ring of another.

@@ -7,6 +7,7 @@
 
 #include "base/problem.hpp"
 #include "result/cause.hpp"
+#include "result/count.hpp"
 
 namespace whystall {
 
@@ -29,6 +30,8 @@ struct Times {
   double waiting_s = 0;   // elapsed time during which no thread was on a CPU
   double runnable_s = 0;  // summed over threads: ready to run, but given no CPU
   double paused_s = 0;    // summed over threads: held by us
+  bool knows_cpu = true;
+  bool knows_waiting = true;
 
   [[nodiscard]] double cpu_s() const { return user_s + kernel_s; }
 };
@@ -143,6 +146,7 @@ struct Result {
   std::vector<Reason> reasons;
   std::vector<Part> parts;
   std::vector<Hotspot> hotspots;
+  std::vector<Count> counts;
   std::vector<Finding> findings;
 };
 

@@ -111,6 +111,7 @@ class Run:
         self.result = json.loads(saved.read_text())
         self.cause = self.result["verdict"]["cause"]
         self.percent = {node["name"]: node["percent"] for node in self.result["breakdown"]}
+        self.counts = {row["event"]: row["value"] for row in self.result["counts"]}
         self.findings = {finding["id"]: finding for finding in self.result["findings"]}
 
     def hottest(self, cause=None):

@@ -86,7 +86,7 @@ class Oracles(Case):
         table = (Path(__file__).resolve().parents[2] / "data/events.txt").read_text().splitlines()
         names = sorted({line.split()[0] for line in table if "|" in line and not line.startswith("#")})
         # The vendors' files leave these unnamed, or name them otherwise on some cores.
-        own = re.compile(r"UOPS_DISPATCHED.STALL_CYCLES|.*_DEP_STALL.*|ISSUE_NO_.*|INST_OUT_OF.*|CPU_CLK_UNHALTED.*|CPU_CYCLES")
+        own = re.compile(r"UOPS_DISPATCHED.STALL_CYCLES|.*_DEP_STALL.*|ISSUE_NO_.*|INST_OUT_OF.*|CPU_CLK_UNHALTED.*|CPU_CYCLES|mem-loads")
         checked = 0
         for cpu in self.json("list", "--cpus")["cpus"]:
             listed = self.json("list", "--events", "--force-cpu", cpu["name"])["events"]

@@ -22,7 +22,8 @@ class Event(Case):
     def test_every_spelling_of_one_code(self):
         spellings = ["DEMO.OPS:c2:i1", "demo.ops:cmask=2:inv", "Demo.Ops:c=2:i=1:u", "DEMO:OPS:c2:i1", "r28001f6", "r0x28001f6", "0x28001f6",
                      "cpu/event=0xf6,umask=1,cmask=2,inv/", "cpu/demo.ops,cmask=2,inv=1/k", "cpu/r28001f6/", "cpu/config=0x28001f6/",
-                     "event=246,umask=0x01,inv,cmask=2", "DEMO.OPS/cmask=2,inv/", "DEMO.WAIT/event=0xf6,umask=1,cmask=2,inv/"]
+                     "event=246,umask=0x01,inv,cmask=2", "demo_ops:c2:i1",
+                     "DEMO.OPS/cmask=2,inv/", "DEMO.WAIT/event=0xf6,umask=1,cmask=2,inv/"]
         for answer in self.json("event", *SKX, *spellings):
             self.assertEqual((answer["pmu"], answer["type"], answer["config"], answer["config1"]), ("cpu", 4, "0x28001f6", "0x0"), answer)
             self.assertEqual((answer["names"][0], answer["findings"]), ("DEMO.OPS:c2:i1", []), answer)
@@ -85,6 +86,8 @@ class Event(Case):
     def test_lint(self):
         cases = [("DEMO.NONE", "0x18002f6", "inv-without-cmask"), ("r8002f6", "0x8002f6", "inv-without-cmask"),
                  ("DEMO.OPS:i1", "0x8001f6", "inv-without-cmask"), ("r1000000001f6", "0x1000000001f6", "dropped-bits"),
+                 ("DEMO.OPS:u0x80", "0x80f6", "unknown-event"), ("ref-cycles:c1", "0x1000300", "unknown-event"),
+                 ("DEMO.OPS:ldlat=3", "0x1f6", "dropped-bits"), ("event=0xf6,umask=2,config=0x1f6", "0x1f6", "repeated-term"),
                  ("r01fe", "0x1fe", "unknown-event"), ("DEMO.OLD", "0x1f7", "deprecated-event"), ("r1f7", "0x1f7", "deprecated-event")]
         for spelling, config, finding in cases:
             answer = self.event(SKX, spelling)
@@ -93,7 +96,7 @@ class Event(Case):
     def test_mistakes_are_named_and_the_rest_is_answered(self):
         cases = {"DEMO.WIAT": "did you mean DEMO.WAIT", "cylces": "did you mean cycles", "DEMO.OPS:zz": "'zz' is not a modifier",
                  "cpu/event=0x1ff/": "does not fit", "DEMO.WIDE": "does not fit", "cpu/event=1,bogus=2/": "no term 'bogus'",
-                 "cpu/event=1x/": "not a number", "cpu/event=1": "not closed", "{cycles": "no event", "nothing/event=1/": "no PMU",
+                 "cpu/event=1x/": "not a number", "cpu/event=1": "not closed", "{cycles": "not closed", "nothing/event=1/": "no PMU",
                  "x" * 5000: "limit of 4096", "cycles:pppp": "not a modifier", "demo_fused": "zen4 has it",
                  "CYCLE_ACTIVITY.STALLS_LDM_PENDING": "hsw.* it.* nearest here is CYCLE_ACTIVITY.STALLS_MEM_ANY"}
         *failed, good = self.json("event", *SKX, *cases, "cycles", status=2)
@@ -112,6 +115,10 @@ class Event(Case):
                          ["cpu/event=0x14,umask=0x1,cmask=1,edge=1/", "cpu/event=0xc0/u", "cpu/event=0xb1,umask=0x1,cmask=2,inv=1/pp"])
         self.assertEqual(self.event(["--force-cpu", "knl"], "recycleq.ld_splits")["source"], "libpfm4")
         self.assertEqual(ids(self.event(["--force-cpu", "spr"], "TOPDOWN.BAD_SPEC_SLOTS")), ["unreliable-event"])
+        self.assertEqual(self.event(["--force-cpu", "spr"], "r400")["names"][0], "TOPDOWN.SLOTS")
+        self.assertIsNone(self.event(SERVER, "rapl::RAPL_ENERGY_PKG", status=2)["config"])
+        self.assertEqual(self.event(SERVER, "skx_unc_imc1::UNC_M_DEMO:RD")["type"], 21)
+        self.assertEqual(self.event(SERVER, "perf::PERF_COUNT_HW_CACHE_L1D:READ:MISS")["attr"]["config"], "0x10000")
 
     def test_hybrid_uncore_and_others(self):
         self.assertEqual([(code["pmu"], code["type"], code["config"]) for code in self.event(HYBRID, "demo.ops")["codes"]],
@@ -167,6 +174,7 @@ class Perf(Case):
                  "record -g -e DEMO.WAIT:pp x": "record -g -e " + wait.format("period=2000003,", "_pp/pp") + " x",
                  "top -e DEMO.WAIT -F 99": "top -e " + wait.format("", "/") + " -F 99",
                  "record -e demo.slow_load": "record -e cpu/event=0xcd,umask=0x1,ldlat=0x40,period=2003,name=demo.slow_load/pp",
+                 "stat --rep 3 --ev Cycles:u,demo.ops": f"stat --rep 3 --ev cycles:u,{ops}",
                  "stat -e unc_m_demo.rd": "stat -e uncore_imc/event=0x4,umask=0x3,name=unc_m_demo.rd/"}
         for line, expected in cases.items():
             self.assertEqual(self.command(SERVER, line), expected)
@@ -180,6 +188,8 @@ class Perf(Case):
         self.assertEqual(self.command(HYBRID, "stat -e {demo.ops,cycles}"),
                          "stat -e {cpu_core/event=0xf6,umask=0x1,name=cpu_core_demo.ops/,cpu_core/event=0x3c,name=cpu_core_cycles/},"
                          "{cpu_atom/event=0xf8,umask=0x4,name=cpu_atom_demo.ops/,cpu_atom/event=0x3c,name=cpu_atom_cycles/}")
+        self.assertIn("{cpu_atom/cycles/}", self.command(HYBRID, "stat -e {cpu_atom/cycles/,demo.wait}"))
+        self.assertIn("cpu_atom/stalled-cycles-backend/", self.command(HYBRID, "stat -e {stalled-cycles-backend,demo.ops}"))
 
     def test_perf_gets_the_arguments_and_the_environment_and_gives_the_status(self):
         fake = self.folder / "perf"

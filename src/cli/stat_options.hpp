@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cli/options.hpp"
+#include "formats/perf_stat.hpp"
+#include "measure/stat_session.hpp"
+
+namespace whystall {
+
+struct StatRequest {
+  std::vector<std::string> command;
+  StatChoice choice;
+  StatOptions options;
+  StatStyle style;
+  int runs = 1;  // 0 for ever
+  bool estimates = false;
+};
+
+Usage stat_usage();
+// Its mistakes are noted in `given`.
+StatRequest stat_request(Given& given);
+
+}  // namespace whystall

@@ -1,0 +1,65 @@
+#include "cli/stat_printer.hpp"
+
+#include <fmt/core.h>
+
+#include <ctime>
+
+#include "base/strings.hpp"
+#include "cli/console.hpp"
+#include "report/findings_text.hpp"
+
+namespace whystall {
+
+Expected<StatPrinter> StatPrinter::open(Given& given, const StatStyle& style, bool streams) {
+  const std::optional<int> fd = given.number("log-fd", 0, 1'000'000);
+  const std::string path = given.text("output").value_or("-");
+  if (given.mistake) return *given.mistake;
+  const Sink::Mode mode = streams ? Sink::Mode::stream : Sink::Mode::whole;
+  Expected<Sink> sink = fd ? Sink::of_descriptor(*fd) : Sink{};
+  if (path != "-") sink = Sink::of_file(path, given.has("append") ? Sink::Mode::append : mode);
+  if (!sink) return sink.problem();
+  StatPrinter printer{std::move(*sink), style};
+  printer.is_quiet_ = given.has("quiet");
+  printer.clears_ = given.has("interval-clear");
+  printer.has_summary_ = !given.has("interval-print") || given.has("summary");
+  const std::time_t now = std::time(nullptr);
+  if (path != "-" && style.format != StatStyle::Format::json && !printer.is_quiet_)
+    printer.sink_.write(fmt::format("# started on {}\n", std::ctime(&now)));
+  return printer;
+}
+
+void StatPrinter::findings(const std::vector<Finding>& all) {
+  std::vector<Finding> fresh;
+  for (Finding finding : all) {
+    if (holds(said_, finding.id + finding.what + finding.cause)) continue;
+    said_.push_back(finding.id + finding.what + finding.cause);
+    const bool names_them =
+        std::ranges::any_of(finding.events, [&](const std::string& event) { return contains(finding.what, event); });
+    if (style_.format == StatStyle::Format::text && !names_them && !finding.events.empty() &&
+        finding.id != "multiplexed" && !contains(finding.what, ":u"))
+      finding.what += fmt::format(" ({})", enumerate(finding.events, 4));
+    fresh.push_back(std::move(finding));
+  }
+  // JSON has them beside its rows.
+  if (style_.format == StatStyle::Format::csv) sink_.write(stat_comments(fresh));
+  if (style_.format == StatStyle::Format::text && !fresh.empty())
+    sink_.write(findings_text(fresh, style_for(sink_.descriptor())) + '\n');
+}
+
+void StatPrinter::interval(const StatTable& table) {
+  if (is_quiet_) return;
+  const bool with_heading =
+      clears_ || (style_.format == StatStyle::Format::text ? intervals_ % 25 == 0 : intervals_ == 0);
+  ++intervals_;
+  sink_.write((clears_ ? "\033[H\033[2J" : "") + stat_interval(table, style_, with_heading));
+  if (style_.format == StatStyle::Format::csv) findings(table.findings);
+}
+
+void StatPrinter::summary(const StatTable& table) {
+  if (is_quiet_) return;
+  if (has_summary_) sink_.write(stat_summary(table, style_));
+  if (!has_summary_ && style_.format == StatStyle::Format::text && !table.findings.empty()) sink_.write("\n");
+  findings(table.findings);
+}
+
+}  // namespace whystall

@@ -1,0 +1,27 @@
+#include "cli/target_options.hpp"
+
+#include <fmt/core.h>
+
+namespace whystall {
+
+TargetChoice target_choice(Given& given) {
+  TargetChoice target{given.ids("pid"), given.ids("tid"), given.has("all-cpus"), std::nullopt,
+                      !given.has("no-inherit")};
+  if (const std::optional<std::string> list = given.text("cpu")) {
+    std::vector<int> cpus = parse_number_list(*list).value_or(std::vector<int>{});
+    if (cpus.empty()) given.refuse(fmt::format("--cpu: '{}' is not a list such as 0,2-5", *list));
+    std::ranges::sort(cpus);
+    cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
+    target.cpus = cpus;
+  }
+  if (target.is_attached() && (target.all_cpus || target.cpus)) given.refuse("-p and -t cannot go with -a or -C");
+  constexpr std::array<std::string_view, 7> options{"",        "no-aggr",    "per-thread", "per-core",
+                                                    "per-die", "per-socket", "per-node"};
+  for (const auto& [option, value] : given.options) {
+    const auto* found = std::ranges::find(options, option);
+    if (found != options.end()) target.aggregation = static_cast<Aggregation>(found - options.begin());
+  }
+  return target;
+}
+
+}  // namespace whystall

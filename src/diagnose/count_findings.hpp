@@ -1,0 +1,23 @@
+// What is wrong with a set of counts, whoever counted them.
+#pragma once
+
+#include <span>
+
+#include "result/result.hpp"
+
+namespace whystall {
+
+struct CountFacts {
+  double elapsed_s = 0;
+  bool is_of_tasks = true;  // and not of CPUs
+  bool watchdog = false;
+  bool is_guest = false;
+  bool is_scaled = true;
+};
+
+// Judges the rows of one scope. It marks those that nothing may be built on, and holds estimates to what is possible.
+std::vector<Finding> judge_counts(std::span<Count> rows, const CountFacts& facts);
+// Those that differ only in their events become one.
+void add_finding(std::vector<Finding>& findings, const Finding& finding);
+
+}  // namespace whystall

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "machine/system_files.hpp"
+#include "result/count.hpp"
+
+namespace whystall {
+
+// A CPU, core, die, socket or node.
+struct Scope {
+  std::array<int, 3> numbers{};
+  std::string label;  // as perf writes it: CPU3, S0-D0-C1, N0
+
+  auto operator<=>(const Scope&) const = default;
+};
+
+// The whole has no label.
+Scope scope_of(const SystemFiles& files, int cpu, Aggregation aggregation);
+// The CPUs that share a core with any of these, themselves included.
+std::vector<int> with_siblings(const SystemFiles& files, const std::vector<int>& cpus, const std::vector<int>& online);
+
+}  // namespace whystall

@@ -1,0 +1,79 @@
+#include "measure/open_findings.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include "diagnose/count_findings.hpp"
+#include "diagnose/open_refusals.hpp"
+#include "os/launch.hpp"
+
+namespace whystall {
+
+std::vector<Finding> open_findings(const CounterPlan& plan, const OpenedTarget& opened, const TargetChoice& choice,
+                                   Sources& sources) {
+  const Platform& platform = sources.platform();
+  std::vector<Finding> findings;
+  std::optional<Surroundings> surroundings;
+  for (const GroupSpec& group : plan.groups) {
+    for (const std::size_t number : group.counters) {
+      const CounterSpec& counter = plan.counters[number];
+      const CounterState& state = opened.counters.states()[number];
+      const auto add = [&](Finding finding) {
+        finding.events = {counter.name};
+        add_finding(findings, finding);
+      };
+      if (state.error != 0) {
+        if (!surroundings) surroundings = surroundings_of(platform);
+        add(explain_refusal({state.error, counter.attributes, counter.pmu, counter.core.has_value(),
+                             choice.is_cpu_wide(), choice.is_attached()},
+                            platform, *surroundings));
+        continue;
+      }
+      if (state.concessions.user_only) add(explain_user_only(platform.machine));
+      if (state.concessions.host_only)
+        add({"host-only", "the work of virtual machines is left out", "this PMU insists on that", ""});
+      if (state.left_group && !group.is_weak)
+        add({"group-split", "some events were counted outside their group", "the kernel found too few counters for it",
+             "make the group smaller"});
+      if (state.is_partial)
+        add({"partly-counted", "some threads or CPUs are missing from the counts",
+             "they are offline, or not this user's to watch", ""});
+      if (counter.pmu->is_shared && !choice.is_cpu_wide())
+        add({"shared-counter", "some counts are of the whole machine",
+             "their PMU serves many cores, and cannot tell programs apart", ""});
+      if (counter.core && platform.is_forced && platform.files.is_live)
+        add({"forced-cpu", "the codes are those of " + sources.title(0),
+             "this machine's CPU is another, on which they may count something else", "leave out --force-cpu"});
+    }
+  }
+  if (opened.missed_threads > 0) {
+    findings.push_back({"partly-counted",
+                        fmt::format("up to {} threads may be missing from the counts", opened.missed_threads),
+                        "they began while the counters were being opened", "start the program under whystall instead"});
+  }
+  return findings;
+}
+
+std::optional<Finding> hotplug_finding(const CounterSet& counters, const CounterPlan& plan, const Readings& total,
+                                       const Platform& platform) {
+  std::vector<std::string> cpus;
+  for (const int cpu : hotplugged_cpus(counters, plan, total, platform)) cpus.push_back(std::to_string(cpu));
+  if (cpus.empty()) return std::nullopt;
+  return Finding{"cpu-hotplug", fmt::format("the counts lack some of the time of CPU {}", enumerate(cpus)),
+                 "it went offline or came online, and the kernel does not start counters again after that",
+                 "measure again"};
+}
+
+std::optional<Finding> privileged_finding(const std::vector<std::string>& command) {
+  const std::optional<std::string> program = command.empty() ? std::nullopt : find_program(command.front());
+  struct stat file {};
+  if (!program || ::stat(program->c_str(), &file) != 0) return std::nullopt;
+  if (((file.st_mode & S_ISUID) == 0 || file.st_uid == ::geteuid()) &&
+      ((file.st_mode & S_ISGID) == 0 || file.st_gid == ::getegid()))
+    return std::nullopt;
+  return Finding{"partly-counted", "the program itself was not counted",
+                 *program + " is setuid or setgid, and the kernel takes counters off such a program",
+                 "run whystall as the user that it runs as, or count whole CPUs with -a"};
+}
+
+}  // namespace whystall

@@ -1,0 +1,105 @@
+"""The hardware path on the kernel's real Arm drivers. Of QEMU's counters, only cycles and instructions count."""
+
+import csv
+import json
+import re
+import unittest
+from pathlib import Path
+
+import guest
+
+ORACLES = Path(__file__).resolve().parents[3] / "shared/oracles/encodings/libpfm4"
+SAVED = "whystall stat -o /dev/null --save /tmp/$$.json {}; cat /tmp/$$.json"
+
+
+def as_user(paranoid, command):
+    return f"echo {paranoid} >/proc/sys/kernel/perf_event_paranoid; su user -c '{command}'"
+
+
+class Counting:
+    """What must hold wherever instructions count."""
+
+    JOBS = {
+        # A page fault or an interrupt moves the count by an instruction or so, unless the addresses are the same each time.
+        "0-set-up": "echo 0 >/proc/sys/kernel/randomize_va_space; loop 1",
+        "exact": "for tool in perf whystall; do for n in 1000000 2000000; do env -i /bin/$tool stat -x, -e instructions:u /bin/loop $n; done; done",
+        "multiplexed": SAVED.format("-e " + ",".join(["r8:u"] * 12) + " loop 200000000"),
+        "group": SAVED.format("-e '{" + ",".join(["r8:u"] * 7) + "}' loop 50000000"),
+        "pinned": SAVED.format("-e " + ",".join(["r8:D"] * 7) + " loop 1000"),
+        "asleep": "whystall stat -v sleep 60",
+        "paranoid-2": as_user(2, "whystall stat loop 1000000"),
+        "paranoid-2-wide": as_user(2, "whystall stat -a loop 1"),
+        "paranoid-3": as_user(3, "whystall stat loop 1"),
+    }
+
+    @classmethod
+    def setUpClass(cls):
+        cls.oracle = [{**row, "name": f"{table}::{row['name']}"} for table in cls.TABLES if ORACLES.is_dir()
+                      for row in csv.DictReader((ORACLES / f"{table}.csv").read_text().splitlines())]
+        jobs = {**cls.JOBS, "libpfm": "HOME=/tmp whystall event --json - </spellings | grep -E '^    .config.:'"}
+        cls.results = guest.run(cls.ARCH, cls.CPU, jobs, extra={"spellings": "".join(row["name"] + "\n" for row in cls.oracle).encode()})
+
+    def saved(self, job):
+        document = json.loads(self.results[job][1])
+        return document["counts"], [finding["id"] for finding in document["findings"]]
+
+    def test_instruction_counts_are_exact_and_equal_perfs(self):
+        counts = [int(line.split(",")[0]) for line in self.results["exact"][1].splitlines()]
+        self.assertEqual(counts[3] - counts[2], 2_000_000)
+        self.assertEqual(counts[2:], counts[:2])
+
+    def test_twelve_events_on_six_counters(self):
+        counts, findings = self.saved("multiplexed")
+        self.assertEqual((len(counts), findings), (12, ["multiplexed"]))
+        for row in counts:
+            self.assertAlmostEqual(row["value"] / 400e6, 1, delta=0.01)
+            self.assertAlmostEqual(row["running_percent"], 50, delta=5)
+
+    def test_a_group_that_is_too_large(self):
+        counts, findings = self.saved("group")
+        self.assertIn("group-split", findings)
+        for row in counts:
+            self.assertAlmostEqual(row["value"] / 100e6, 1, delta=0.02)
+
+    def test_the_seventh_pinned_event_is_never_scheduled(self):
+        counts, findings = self.saved("pinned")
+        self.assertEqual(([row["status"] for row in counts], findings), (["counted"] * 6 + ["not_counted"], ["never-scheduled"]))
+
+    def test_no_stall_event_and_no_cpu_utilized(self):
+        report = " ".join(self.results["asleep"][1].split())
+        self.assertRegex(report, r"\[generic-unmapped\] the kernel maps no event to stalled-cycles-backend")
+        self.assertRegex(report, r"stalled-cycles-backend is estimated from counts of misses")
+        self.assertIn("[mostly-waiting] 0.000 CPUs utilized is right", report)
+
+    def test_an_ordinary_user(self):
+        status, report = self.results["paranoid-2"]
+        self.assertEqual(status, 0)
+        self.assertRegex(report, r"(?s)2\d{6} +instructions:u.*\[denied\] only user mode.*paranoid=1")
+        self.assertIn("paranoid=0", self.results["paranoid-2-wide"][1])
+        status, report = self.results["paranoid-3"]
+        self.assertEqual((status, report.count("[denied]")), (125, 1))
+        self.assertRegex(report, r"(?s)CAP_SYS_ADMIN.*paranoid=2")
+
+    def test_libpfms_arm_tables(self):
+        if not self.oracle:
+            self.skipTest("../shared is absent")
+        self.assertEqual(re.findall("0x[0-9a-f]+", self.results["libpfm"][1]), [row["config"] for row in self.oracle])
+
+
+class CortexA72(Counting, unittest.TestCase):
+    ARCH, CPU, TABLES = "arm64", "cortex-a72", ["arm_n1", "arm_n2", "arm_v1", "arm_v2"]
+
+
+class CortexA15(Counting, unittest.TestCase):
+    ARCH, CPU, TABLES = "armhf", "cortex-a15", ["arm_ac9", "arm_ac15"]
+
+
+class Broken(unittest.TestCase):
+    def test_cycles_count_and_all_else_reads_zero(self):
+        _, report = guest.run("armhf", "cortex-a15", {"zeros": "whystall stat loop 1000000"}, board="vexpress-a15")["zeros"]
+        self.assertRegex(" ".join(report.split()), r"0 instructions .*\[stuck-at-zero\].*cycles count while every programmable counter reads 0")
+        self.assertNotRegex(report, "per cycle|cycles idle|of all branches")
+
+    def test_no_pmu(self):
+        _, report = guest.run("arm64", "cortex-a72,pmu=off", {"none": "whystall stat loop 1"})["none"]
+        self.assertRegex(report, r"(?s)<not supported> +cycles.*\[no-pmu\].*pmu=on")

@@ -1,0 +1,75 @@
+// A model of the kernel's counting events, for machines that are not here. It shares no code with the product.
+// tests/end_to_end/simulation.py writes its description.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace simulation {
+
+using u64 = std::uint64_t;
+
+struct Unit {
+  struct Limit {
+    u64 low = 0, high = 0, umask = 0, counters = 0;  // a umask above 0xff matches any
+  };
+
+  std::string kind;  // intel, amd, arm, msr or uncore
+  int general = 0;
+  int first_cpu = 0, last_cpu = 0;
+  double share = 1;  // of a task's time that is spent on its CPUs
+  std::vector<Limit> limits;
+  std::map<std::pair<u64, u64>, std::pair<u64, u64>> generic;  // type and config, to config and config1
+  std::map<std::pair<u64, u64>, double> rates;                 // per second, by config and config1
+  std::map<std::pair<u64, u64>, double> later_rates;           // of a second phase
+  std::map<u64, int> errors;
+};
+
+struct Event {
+  perf_event_attr attributes{};
+  int pid = 0, cpu = -1, leader = -1;
+  Unit* unit = nullptr;  // null for software events
+  u64 code = 0, extra = 0;
+  bool is_on = false, was_on = false;
+  double count = 0, enabled_s = 0, running_s = 0;
+};
+
+class Kernel {
+ public:
+  explicit Kernel(const std::string& path);
+
+  // Returns the errno, or 0. It does not keep the event.
+  int check(Event& event, unsigned long flags);
+  void add(int fd, Event event);
+  void remove(int fd);
+  [[nodiscard]] bool owns(int fd) const { return events_.contains(fd); }
+  void set_enabled(int fd, bool enabled);
+  // As many values as the event's read_format asks for. Returns the errno, or 0.
+  int read(int fd, std::vector<u64>& values);
+  [[nodiscard]] double setting(const std::string& name, double usual = 0) const;
+
+ private:
+  using Group = std::vector<const Event*>;
+
+  int check_rights(const Event& event) const;
+  int find_code(Event& event);
+  int check_hardware(const Event& event);
+  [[nodiscard]] Group group_of(int leader) const;
+  [[nodiscard]] bool fit(const Group& events, bool knows_errata) const;
+  [[nodiscard]] double share_of_turns(int leader, bool ever) const;
+  [[nodiscard]] double rate_of(const Event& event) const;
+  void advance();
+
+  std::map<std::string, double> settings_;
+  std::map<u64, Unit> units_;
+  std::map<int, Event> events_;
+  double started_s_ = 0;
+  double last_s_ = 0;
+  int reads_ = 0;
+};
+
+}  // namespace simulation
