@@ -14,7 +14,7 @@ target_include_directories(whystall_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(whystall_core PUBLIC fmt::fmt
                       PRIVATE simdjson::simdjson ${CMAKE_DL_LIBS} PkgConfig::libdw PkgConfig::capstone ZLIB::ZLIB ${ZYDIS_LIBRARY})
 set_source_files_properties(cli/arguments.cpp PROPERTIES COMPILE_DEFINITIONS WHYSTALL_VERSION="${PROJECT_VERSION}")
-foreach(name IN ITEMS advice cores cpus downloads events hosts recipes verdicts)
+foreach(name IN ITEMS advice cores cpus downloads events hosts metrics nodes recipes verdicts)
   whystall_embed(whystall_core ${name})
 endforeach()
 

@@ -1,6 +1,6 @@
 include_directories("${CMAKE_CURRENT_SOURCE_DIR}")
 
-add_library(test_support STATIC support/recording.cpp fuzz/targets.cpp)
+add_library(test_support STATIC support/recording.cpp fuzz/targets.cpp fuzz/event_targets.cpp)
 target_link_libraries(test_support PUBLIC whystall_core)
 
 add_library(fuzz_entry OBJECT fuzz/libfuzzer.cpp)

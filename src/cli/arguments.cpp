@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/strings.hpp"
+#include "cli/source_options.hpp"
+#include "cli/target_options.hpp"
 
 namespace whystall {
 namespace {
@@ -23,30 +25,81 @@ constexpr std::string_view tail = R"(Examples:
   whystall -D 500 -I 1000 ./program     skip its set-up, then show each second
   whystall -r 20 ./short-program        pool 20 runs
   whystall -p 1234 -- sleep 5           watch a running process for 5 s
+  whystall -l 3 -v ./program            three levels of the top-down tree
   whystall -- sh -c 'zcat a.gz | sort'  measure a pipeline
 
 The report goes to stderr. The exit status is the command's; 2 for bad usage,
 and 125 if measuring failed.)";
 
 Usage usage() {
-  return {"whystall",
-          head,
-          {{"pid", 'p', "PID,...", "attach to processes, until Ctrl-C or COMMAND's end"},
-           {"delay", 'D', "MS", "start measuring after so many milliseconds"},
-           {"freq", 'F', "HZ", "samples per CPU second (about 1000)"},
-           {"repeat", 'r', "N", "run N times and pool the samples"},
-           {"interval-print", 'I', "MS", "show phases of this length"},
-           {"per-thread", 0, "", "show each thread"},
-           {"verbose", 'v', "", "show every node and hot spot"},
-           {"output", 'o', "FILE", "write the report to a file"},
-           {"save", 0, "FILE", "write the result as JSON"},
-           {"method", 0, "NAME", "auto or sampled"},
-           {"sampler", 0, "NAME", "auto, timer or ptrace"},
-           {"no-replay", 0, "", "watch with breakpoints instead; less accurate"},
-           {"no-ptrace", 0, "", "never stop a thread; implies --no-replay"},
-           {"version", 0, "", "show the version"}},
-          tail,
-          true};
+  return {"whystall", head,
+          with_source_options({{"pid", 'p', "PID,...", "attach to processes, until Ctrl-C or COMMAND's end"},
+                               {"delay", 'D', "MS", "start measuring after so many milliseconds"},
+                               {"freq", 'F', "HZ", "samples per CPU second (about 1000)"},
+                               {"repeat", 'r', "N", "run N times and pool the samples"},
+                               {"interval-print", 'I', "MS", "show phases of this length"},
+                               {"per-thread", 0, "", "show each thread"},
+                               {"verbose", 'v', "", "show every node and hot spot"},
+                               {"output", 'o', "FILE", "write the report to a file"},
+                               {"save", 0, "FILE", "write the result as JSON"},
+                               {"field-separator", 'x', "TEXT", "write toplev's CSV instead of the report"},
+                               {"method", 0, "NAME", "auto, counters or sampled"},
+                               {"level", 'l', "N", "counters: measure N levels throughout"},
+                               {"drilldown", 0, "", "go deeper where a node stands out (the default without -l)"},
+                               {"nodes", 0, "LIST", "add or remove nodes: +DRAM_Bound,-Fetch*"},
+                               {"metrics", 'M', "LIST", "add metrics, or groups of them"},
+                               {"info", 'm', "", "add every metric that is no node"},
+                               {"no-multiplex", 0, "", "run once for each group of events"},
+                               {"all-cpus", 'a', "", "count everything on every CPU"},
+                               {"cpu", 'C', "LIST", "count everything on these CPUs"},
+                               {"tid", 't', "TID,...", "count running threads"},
+                               {"no-aggr", 'A', "", "show each CPU; also --per-core and --per-socket"},
+                               {"per-core"},
+                               {"per-socket"},
+                               {"no-desc"},
+                               {"metric-group", 0, "LIST"},
+                               {"thread", 0, "", "with SMT before Ice Lake, count only the program"},
+                               {"all-user", 0, "", "count only user mode"},
+                               {"all-kernel", 0, "", "count only kernel mode"},
+                               {"print", 0, "", "show the plan and an equal perf command"},
+                               {"json", 0, "", "with --print, write JSON"},
+                               {"sampler", 0, "NAME", "auto, timer or ptrace"},
+                               {"no-replay", 0, "", "watch with breakpoints instead; less accurate"},
+                               {"no-ptrace", 0, "", "never stop a thread; implies --no-replay"},
+                               {"version", 0, "", "show the version"}}),
+          tail, true};
+}
+
+CounterOptions counter_options(Given& given, const MeasureOptions& measure) {
+  CounterOptions options;
+  const std::string method = given.choice("method", "auto counters sampled").value_or("auto");
+  if (method != "auto") options.method = method == "counters" ? MethodChoice::counters : MethodChoice::sampled;
+  options.stays_with_thread = given.has("thread");
+  options.topdown = {target_choice(given), measure.delay_s, measure.splits.interval_s, given.has("no-multiplex")};
+  TargetChoice& target = options.topdown.target;
+  // A command's threads share their counters, so the samples split them.
+  if (target.aggregation == Aggregation::thread && !target.is_attached()) {
+    target.aggregation = Aggregation::whole;
+    options.stays_with_thread = true;
+  }
+  const bool by_cpu = target.aggregation != Aggregation::whole && target.aggregation != Aggregation::thread;
+  target.all_cpus = target.all_cpus || (by_cpu && !target.cpus && !target.is_attached());
+  if (by_cpu && target.is_attached()) given.refuse("-A, --per-core and --per-socket cannot go with -p or -t");
+
+  MetricChoice& metrics = options.metrics;
+  const bool cannot_drill = given.has("no-multiplex") || given.has("print");
+  metrics.drills = !cannot_drill && (given.has("drilldown") ||
+                                     (!given.has("level") && !given.has("nodes") && !given.has("interval-print")));
+  metrics.selection = {given.number("level", 1, 9).value_or(given.has("nodes") || given.has("drilldown") ? 1 : 2),
+                       given.list("nodes"), given.list("metrics"), given.has("info")};
+  append(metrics.selection.groups, given.list("metric-group"));
+  if (given.has("all-user")) metrics.modes += 'u';
+  if (given.has("all-kernel")) metrics.modes += 'k';
+  if (given.has("no-multiplex") && (measure.command.empty() || given.has("interval-print") || given.has("drilldown")))
+    given.refuse("--no-multiplex reruns a command, and cannot go with -I or --drilldown");
+  if (given.has("json") && !given.has("print"))
+    given.refuse("--json goes with --print; --save FILE writes a result as JSON");
+  return options;
 }
 
 RunRequest request_of(Given& given) {
@@ -64,12 +117,15 @@ RunRequest request_of(Given& given) {
   measure.ptrace = !given.has("no-ptrace");
   const std::string sampler = given.choice("sampler", "auto timer ptrace").value_or("auto");
   if (sampler != "auto") measure.sampler = sampler == "timer" ? SamplerChoice::timer : SamplerChoice::ptrace;
-  request.wants_counters = given.choice("method", "auto counters sampled") == "counters";
+  request.counters = counter_options(given, measure);
+  request.separator = given.text("field-separator");
   request.verbose = given.has("verbose");
   request.report_path = given.text("output");
   request.save_path = given.text("save");
 
-  if (measure.command.empty() && measure.processes.empty()) given.refuse("name a command to run, or a process with -p");
+  const TargetChoice& target = request.counters.topdown.target;
+  if (measure.command.empty() && !target.is_attached() && !target.is_cpu_wide() && !given.has("print"))
+    given.refuse("name a command to run, or a process with -p");
   if (!measure.processes.empty() && measure.runs > 1) given.refuse("-r repeats a command, so it cannot go with -p");
   if (!measure.ptrace && sampler == "ptrace") given.refuse("--sampler ptrace cannot go with --no-ptrace");
   if (request.save_path && request.save_path == request.report_path) given.refuse("-o and --save name the same file");
@@ -92,6 +148,7 @@ std::variant<RunRequest, Message, Problem> parse_arguments(std::vector<std::stri
   if (given.has("version")) return Message{"whystall " WHYSTALL_VERSION "\n"};
   RunRequest request = request_of(given);
   if (given.mistake) return *given.mistake;
+  request.given = std::move(given);
   return request;
 }
 

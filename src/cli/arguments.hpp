@@ -3,13 +3,15 @@
 #include <variant>
 
 #include "cli/options.hpp"
-#include "measure/options.hpp"
+#include "measure/method.hpp"
 
 namespace whystall {
 
 struct RunRequest {
   MeasureOptions measure;
-  bool wants_counters = false;
+  CounterOptions counters;
+  Given given;  // for the options that other commands have too
+  std::optional<std::string> separator;
   bool verbose = false;
   std::optional<std::string> report_path;
   std::optional<std::string> save_path;

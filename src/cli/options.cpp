@@ -61,6 +61,14 @@ std::vector<std::string> Given::all(std::string_view name) const {
   return values;
 }
 
+std::vector<std::string> Given::list(std::string_view name) const {
+  std::vector<std::string> items;
+  for (const std::string& value : all(name)) {
+    for (const std::string_view item : split(value, ',')) items.emplace_back(trim(item));
+  }
+  return items;
+}
+
 std::optional<std::string> Given::text(std::string_view name) const {
   const std::vector<std::string> values = all(name);
   return values.empty() ? std::nullopt : std::optional{values.back()};
@@ -83,11 +91,9 @@ std::optional<std::string> Given::choice(std::string_view name, std::string_view
 
 std::vector<int> Given::ids(std::string_view name) {
   std::vector<int> found;
-  for (const std::string& list : all(name)) {
-    for (const std::string_view item : split(list, ',')) {
-      const int id = parse_integer<int>(trim(item)).value_or(0);
-      id > 0 ? add_once(found, id) : refuse(fmt::format("--{}: '{}' is not a process or thread id", name, item));
-    }
+  for (const std::string& item : list(name)) {
+    const int id = parse_integer<int>(item).value_or(0);
+    id > 0 ? add_once(found, id) : refuse(fmt::format("--{}: '{}' is not a process or thread id", name, item));
   }
   return found;
 }

@@ -39,6 +39,7 @@ struct Given {
   [[nodiscard]] int count(std::string_view name) const;
   [[nodiscard]] bool has(std::string_view name) const { return count(name) > 0; }
   [[nodiscard]] std::vector<std::string> all(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> list(std::string_view name) const;    // split at commas
   [[nodiscard]] std::optional<std::string> text(std::string_view name) const;  // the last
 
   // These note a mistake, and then give nothing.

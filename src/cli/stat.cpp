@@ -13,6 +13,7 @@
 #include "measure/measure.hpp"
 #include "measure/open_findings.hpp"
 #include "measure/stall_estimates.hpp"
+#include "measure/stat_metrics.hpp"
 #include "measure/watch.hpp"
 #include "workloads/core_clock.hpp"
 
@@ -47,7 +48,12 @@ class StatCommand {
 
   int count() {
     Watcher watcher;
-    return repeat(watcher.inherited(), [&](StatSession& session) { return watcher.watch(request_.command, session); });
+    shell_ = [&](const std::string& line) -> Expected<int> {
+      const Outcome outcome = watcher.watch({"/bin/sh", "-c", line}, nullptr);
+      if (outcome.failure) return outcome.failure->problem;
+      return outcome.interrupted && outcome.exit_status == 0 ? 128 + SIGINT : outcome.exit_status;
+    };
+    return repeat([&](StatSession& session) { return watcher.watch(request_.command, &session); });
   }
 
   int count_and_sample(Front& front) {
@@ -60,7 +66,8 @@ class StatCommand {
     estimate_ = [&](StatTable& table) {
       estimate_stalls(table, conclude(gathering, options, machine), measure_core_hz());
     };
-    return repeat(front.inherited(), [&](StatSession& session) {
+    shell_ = [&](const std::string& line) { return run_in_shell(line, front.inherited()); };
+    return repeat([&](StatSession& session) {
       options.observer = &session;
       options.runs = gathering.runs + 1;
       gathering.exit_status.reset();
@@ -72,8 +79,8 @@ class StatCommand {
 
  private:
   // Gives the status to end with, if it failed.
-  int run_hook(const char* option, const Inheritance& inherited) const {
-    const Expected<int> status = given_.has(option) ? run_in_shell(given_.text(option).value(), inherited) : 0;
+  int run_hook(const char* option) const {
+    const Expected<int> status = given_.has(option) ? shell_(given_.text(option).value()) : 0;
     if (!status) return complain(status.problem(), exit_measuring_failed);
     return *status == 0 ? 0
                         : complain({fmt::format("the command of --{} failed", option),
@@ -81,7 +88,7 @@ class StatCommand {
                                    *status);
   }
 
-  int repeat(const Inheritance& inherited, const std::function<Outcome(StatSession&)>& run) {
+  int repeat(const std::function<Outcome(StatSession&)>& run) {
     std::optional<StatSession> session;
     Outcome outcome;
     int failed = 0;
@@ -90,7 +97,7 @@ class StatCommand {
          (request_.runs == 0 || number < request_.runs) && failed == 0 && !outcome.interrupted && outcome.signal == 0;
          ++number) {
       if (!session || request_.runs == 0) session.emplace(sources_, plan_, request_.options, control_);
-      if (failed = run_hook("pre", inherited); failed != 0) break;
+      if (failed = run_hook("pre"); failed != 0) break;
       if (given_.has("sync")) ::sync();
       outcome = run(*session);
       if (outcome.failure) {
@@ -98,13 +105,11 @@ class StatCommand {
         break;
       }
       ++unreported;
-      failed = run_hook("post", inherited);
+      failed = run_hook("post");
       if (request_.runs == 0 && std::exchange(unreported, 0) > 0) failed = std::max(failed, report(*session, outcome));
     }
     if (unreported > 0) failed = std::max(failed, report(*session, outcome));
-    if (const std::optional<Problem> problem =
-            session && (unreported > 0 || request_.runs == 0) ? printer_.finish() : std::nullopt)
-      failed = complain(*problem, exit_measuring_failed);
+    if (const std::optional<Problem> problem = printer_.finish()) failed = complain(*problem, exit_measuring_failed);
     if (failed != 0 || outcome.exit_status != 0) return failed != 0 ? failed : outcome.exit_status;
     return session->is_denied() && !has_estimate_ ? exit_measuring_failed : 0;
   }
@@ -112,6 +117,7 @@ class StatCommand {
   int report(const StatSession& session, const Outcome& outcome) {
     StatTable table = session.table();
     append(table.findings, catalog_findings(sources_));
+    append(table.findings, request_.notes);
     const std::optional<Finding> hindrance = why_not_sampled(given_);
     if (estimate_) estimate_(table);
     if (!request_.estimates && !hindrance) offer_estimate(table);
@@ -123,6 +129,8 @@ class StatCommand {
       table.findings.push_back(std::move(*finding));
     if (outcome.signal != 0 && outcome.signal != SIGINT && outcome.signal != SIGPIPE)
       write_all(STDERR_FILENO, fmt::format("{}: {}\n", printable(request_.command[0]), ::strsignal(outcome.signal)));
+    if (outcome.interrupted && table.runs_s.size() > 1)
+      table.findings.push_back({"interrupted", "the last run was cut short", "it is part of the mean", ""});
     printer_.summary(table);
     if (!given_.has("save")) return 0;
     const std::optional<Problem> problem =
@@ -146,7 +154,14 @@ class StatCommand {
                    .knows_waiting = false};
     result.verdict = {"Counts alone give no verdict.", std::nullopt, Cause::unknown};
     result.counts = session.intervals();
-    if (!given_.has("interval-print") || given_.has("summary")) append(result.counts, table.rows);
+    if (request_.options.interval_s == 0 || given_.has("summary")) append(result.counts, table.rows);
+    for (const Count& row : table.rows) {
+      if (!row.event.empty() || !row.scope.empty()) continue;
+      const std::string& title = row.figures.at(0).unit;
+      const std::size_t gap = title.find("  ");
+      result.metrics.push_back(
+          {title.substr(gap + 2), row.value, title.substr(0, gap), false, "", row.running_percent()});
+    }
     std::erase_if(result.counts, [](const Count& row) { return row.event.empty(); });
     result.findings = table.findings;
     return result;
@@ -158,6 +173,7 @@ class StatCommand {
   const StatPlan& plan_;
   StatPrinter& printer_;
   Control* control_;
+  std::function<Expected<int>(const std::string&)> shell_;
   std::function<void(StatTable&)> estimate_;
   bool has_estimate_ = false;
 };
@@ -182,7 +198,14 @@ int count_events(Given& given) {
   Sources& sources = **opened;
   if (const std::optional<Problem> problem = check_target(request.options.target, sources.platform().machine))
     return complain(*problem, exit_bad_usage);
-  const Expected<StatPlan> plan = plan_stat(sources, request.choice);
+  Expected<StatPlan> plan = plan_stat(sources, request.choice);
+  MetricPlan metrics;
+  request.metrics.tries = sources.platform().has_core_pmu();
+  if (plan && (given.has("metrics") || given.has("topdown"))) {
+    if (const std::optional<Problem> problem = add_metrics(sources, request.metrics, *plan, metrics, request.options))
+      plan = *problem;
+  }
+  request.notes = metrics.findings;
   if (!plan) {
     warn(catalog_findings(sources));
     return complain(plan.problem(), exit_bad_usage);

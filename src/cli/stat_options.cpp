@@ -38,10 +38,7 @@ constexpr auto lacking = std::to_array<Option>({{"transaction", 'T'},
                                                 {"record-tpebs"},
                                                 {"metric-no-group"},
                                                 {"metric-no-merge"},
-                                                {"metric-no-threshold"},
-                                                {"metrics", 'M'},
-                                                {"topdown"},
-                                                {"td-level"}});
+                                                {"metric-no-threshold"}});
 
 void read_choice(Given& given, StatRequest& request) {
   StatChoice& choice = request.choice;
@@ -87,7 +84,7 @@ void read_style(Given& given, StatRequest& request) {
   style.shows_runs = given.has("table");
   style.only_figures = given.has("metric-only");
   style.verbose = given.has("verbose");
-  style.labels_summary = given.has("interval-print") && !given.has("no-csv-summary");
+  style.labels_summary = request.options.interval_s > 0 && !given.has("no-csv-summary");
   style.subject = '\'' + join(request.command, " ") + '\'';
   if (given.has("tid")) style.subject = fmt::format("thread id '{}'", join(given.all("tid"), ","));
   if (given.has("pid")) style.subject = fmt::format("process id '{}'", join(given.all("pid"), ","));
@@ -105,7 +102,7 @@ void check_combinations(Given& given, const StatRequest& request) {
   if (request.runs != 1 && request.command.empty()) given.refuse("-r needs a command to repeat");
   if (given.has("table") && request.runs < 2) given.refuse("--table needs -r");
   if (given.has("interval-count") && !given.has("interval-print")) given.refuse("--interval-count needs -I");
-  if (given.has("timeout") && given.has("interval-print"))
+  if (request.options.timeout_s > 0 && request.options.interval_s > 0)
     given.refuse("--timeout cannot go with -I; use --interval-count");
   if (given.has("output") && given.has("log-fd")) given.refuse("-o cannot go with --log-fd");
   if (given.has("output") && given.text("output") == given.text("save"))
@@ -120,6 +117,9 @@ Usage stat_usage() {
   std::vector<Option> options = with_source_options({
       {"event", 'e', "LIST", "events and {groups}, in any spelling"},
       {"detailed", 'd', "", "more events; up to three times"},
+      {"metrics", 'M', "LIST", "metrics, or groups of them"},
+      {"topdown", 0, "", "the top-down tree"},
+      {"td-level", 0, "N", "and so many of its levels"},
       {"estimate", 0, "", "estimate the stalled cycles that cannot be counted"},
       {"all-cpus", 'a', "", "count everything on every CPU"},
       {"cpu", 'C', "LIST", "count everything on these CPUs"},
@@ -188,13 +188,22 @@ StatRequest stat_request(Given& given) {
   options.target = target_choice(given);
   options.target.all_cpus = options.target.all_cpus || (request.command.empty() && !options.target.is_attached());
   options.delay_s = given.number("delay", -1, most_ms).value_or(0) / 1000.0;
-  options.interval_s = given.number("interval-print", 1, most_ms).value_or(0) / 1000.0;
+  options.interval_s = given.number("interval-print", 0, most_ms).value_or(0) / 1000.0;
   options.most_intervals = given.number("interval-count", 0, most_ms).value_or(0);
-  options.timeout_s = given.number("timeout", 1, most_ms).value_or(0) / 1000.0;
+  options.timeout_s = given.number("timeout", 0, most_ms).value_or(0) / 1000.0;
   options.scales = is_on(given, "scale", "no-scale");
   options.keeps_intervals = given.has("save");
   read_style(given, request);
   read_choice(given, request);
+  const int level = std::max(given.number("td-level", 0, 9).value_or(1), 1);
+  const bool is_whole_cores = options.target.is_cpu_wide() && options.target.aggregation != Aggregation::cpu &&
+                              options.target.aggregation != Aggregation::thread;
+  request.metrics = {.selection = {.level = given.has("topdown") ? level : 0, .groups = given.list("metrics")},
+                     .may_be_core_wide = is_whole_cores && !options.target.cpus,
+                     .may_be_shared = options.target.is_cpu_wide(),
+                     .modes = request.choice.modes};
+  if (given.has("cgroup") && (given.has("metrics") || given.has("topdown")))
+    given.refuse("-G cannot go with -M or --topdown");
   check_combinations(given, request);
   return request;
 }

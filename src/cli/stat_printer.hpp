@@ -17,7 +17,7 @@ class StatPrinter {
 
  private:
   StatPrinter(Sink sink, StatStyle style) : sink_{std::move(sink)}, style_{std::move(style)} {}
-  void findings(const std::vector<Finding>& all);
+  void findings(const std::vector<Finding>& all, bool are_beside_rows);
 
   Sink sink_;
   StatStyle style_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "cli/console.hpp"
+
 namespace whystall {
 
 TargetChoice target_choice(Given& given) {
@@ -14,7 +16,10 @@ TargetChoice target_choice(Given& given) {
     cpus.erase(std::unique(cpus.begin(), cpus.end()), cpus.end());
     target.cpus = cpus;
   }
-  if (target.is_attached() && (target.all_cpus || target.cpus)) given.refuse("-p and -t cannot go with -a or -C");
+  if (target.is_attached() && (target.all_cpus || target.cpus)) {
+    warn({{"option-ignored", "-a and -C are ignored", "as in perf, -p and -t override them", ""}});
+    target = {target.processes, target.threads, false, std::nullopt, target.inherits};
+  }
   constexpr std::array<std::string_view, 7> options{"",        "no-aggr",    "per-thread", "per-core",
                                                     "per-die", "per-socket", "per-node"};
   for (const auto& [option, value] : given.options) {

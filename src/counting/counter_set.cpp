@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <set>
+
 #include "counting/targets.hpp"
 
 namespace whystall {
@@ -22,7 +24,7 @@ Problem too_few_descriptors(std::size_t counters, std::size_t places) {
 }
 
 std::vector<Place> places_for(const CounterPlan& plan, const GroupSpec& group, const Target& target,
-                              const std::vector<int>& online) {
+                              const Platform& platform) {
   const auto hardware = std::ranges::find_if(group.counters, [&](std::size_t each) {
     return !plan.counters[each].pmu->cpus.empty() || plan.counters[each].pmu->is_shared;
   });
@@ -30,10 +32,14 @@ std::vector<Place> places_for(const CounterPlan& plan, const GroupSpec& group, c
   std::vector<Place> places;
   if (pmu.is_shared) {
     // Each unit is read on one CPU. On every CPU it would be counted many times.
-    for (const int cpu : pmu.cpus.empty() ? std::vector{online.front()} : pmu.cpus)
+    for (const int cpu : pmu.cpus.empty() ? std::vector{platform.machine.online_cpus.front()} : pmu.cpus)
       places.push_back({std::nullopt, cpu});
-    const auto is_unasked = [&](const Place& place) { return !holds(target.cpus, place.cpu); };
-    if (target.threads.empty() && !std::ranges::all_of(places, is_unasked)) std::erase_if(places, is_unasked);
+    if (!target.threads.empty() || target.cpus == platform.machine.online_cpus) return places;
+    std::set<Scope> sockets;
+    for (const int cpu : target.cpus) sockets.insert(scope_of(platform.files, cpu, Aggregation::socket));
+    std::erase_if(places, [&](const Place& place) {
+      return !sockets.contains(scope_of(platform.files, place.cpu, Aggregation::socket));
+    });
     return places;
   }
   for (std::size_t thread = 0; thread < target.threads.size(); ++thread) places.push_back({thread, -1});
@@ -55,8 +61,7 @@ Expected<CounterSet> CounterSet::open(const CounterPlan& plan, const Target& tar
       if (!folder) return folder.problem();
       cgroups[name] = std::move(*folder);
     }
-    if (std::optional<Problem> problem = set.open_group(group, sources.platform().machine.online_cpus, cgroups[name]))
-      return *problem;
+    if (std::optional<Problem> problem = set.open_group(group, sources.platform(), cgroups[name])) return *problem;
   }
   if (is_out_of_descriptors(set.open_clocks(sources)))
     return too_few_descriptors(plan.counters.size() + sources.platform().machine.online_cpus.size() / 2,
@@ -64,9 +69,8 @@ Expected<CounterSet> CounterSet::open(const CounterPlan& plan, const Target& tar
   return set;
 }
 
-std::optional<Problem> CounterSet::open_group(std::size_t group, const std::vector<int>& online,
-                                              const Descriptor& cgroup) {
-  const std::vector<Place> places = places_for(*plan_, plan_->groups[group], target_, online);
+std::optional<Problem> CounterSet::open_group(std::size_t group, const Platform& platform, const Descriptor& cgroup) {
+  const std::vector<Place> places = places_for(*plan_, plan_->groups[group], target_, platform);
   for (const Place& place : places) {
     if (is_out_of_descriptors(open_at(group, place, cgroup)))
       return too_few_descriptors(plan_->counters.size(), places.size());

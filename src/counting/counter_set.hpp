@@ -55,7 +55,7 @@ class CounterSet {
 
   CounterSet(const CounterPlan& plan, Target target)
       : plan_{&plan}, target_{std::move(target)}, states_(plan.counters.size()) {}
-  std::optional<Problem> open_group(std::size_t group, const std::vector<int>& online, const Descriptor& cgroup);
+  std::optional<Problem> open_group(std::size_t group, const Platform& platform, const Descriptor& cgroup);
   int open_member(OpenGroup& into, std::size_t counter, const Descriptor& cgroup);
   int open_at(std::size_t group, const Place& place, const Descriptor& cgroup);
   int open_clocks(Sources& sources);

@@ -269,11 +269,13 @@ class Planner {
     CounterPlan& all = plan_.counters;
     const auto is_share = [&](std::size_t counter) { return is_slots_share(sources_, all.counters[counter]); };
     const auto is_leader = [&](std::size_t counter) { return is_slots(sources_, all.counters[counter]); };
-    GroupSpec* loose = nullptr;
+    std::map<std::string, GroupSpec*> loose;  // by cgroup and modes
     for (auto& [key, group] : groups_) {
       if (!key.starts_with("alone") || !(is_share(group.counters[0]) || is_leader(group.counters[0]))) continue;
-      if (loose != nullptr && loose->cgroup == group.cgroup) append(loose->counters, std::exchange(group.counters, {}));
-      if (loose == nullptr) loose = &group;
+      const perf_event_attr& given = all.counters[group.counters[0]].attributes;
+      const auto [first, is_new] = loose.try_emplace(
+          fmt::format("{} {} {}", group.cgroup, given.exclude_user != 0, given.exclude_kernel != 0), &group);
+      if (!is_new) append(first->second->counters, std::exchange(group.counters, {}));
     }
     std::erase_if(groups_, [](const auto& named) { return named.second.counters.empty(); });
     for (auto& [key, group] : groups_) {

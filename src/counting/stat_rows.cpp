@@ -13,6 +13,7 @@ void fill_from_tool(Count& count, const Span& span) {
   count.status = seconds ? CountStatus::counted : CountStatus::not_counted;
   if (!seconds) return;
   count.value = std::round(*seconds * 1e9);
+  count.cpus = 1;
   count.raw = count.enabled_ns = count.running_ns = static_cast<u64>(*count.value);
 }
 
@@ -58,6 +59,7 @@ std::vector<Count> rows_in(const StatPlan& plan, const CounterSet& counters,
   std::vector<Count> rows;
   for (const StatRow& row : plan.rows) {
     Count count = row.blank;
+    count.input = row.input;
     bool is_refused = false;
     for (const StatRow::Part& part : row.parts) {
       is_refused = is_refused || states[part.counter].error != 0;
@@ -90,9 +92,8 @@ void RowMeans::add(const std::vector<Count>& rows) {
       sums.row.status = std::min(sums.row.status, row.status);
     }
     ++sums.runs;
-    // A run that never came to a type of core counted none of its events.
-    if (!row.value && !(row.is_per_core_type && row.status == CountStatus::not_counted && row.enabled_ns == 0))
-      continue;
+    // A run in which the task never ran, or never on that type of core, had none of its events.
+    if (!row.value && !(!row.event.empty() && row.status == CountStatus::not_counted && row.enabled_ns == 0)) continue;
     const double step = row.value.value_or(0) - sums.mean;
     sums.mean += step / ++sums.counted;
     sums.squares += step * (row.value.value_or(0) - sums.mean);
@@ -106,6 +107,7 @@ std::vector<Count> RowMeans::rows() const {
     for (u64* total : {&row.raw, &row.enabled_ns, &row.running_ns}) *total /= static_cast<u64>(sums.runs);
     if (row.status > CountStatus::estimated) continue;
     row.value = sums.mean;
+    if (row.event.empty()) row.figures.at(0).value = sums.mean;
     if (sums.counted > 1)
       row.spread_percent = 100 * share(std::sqrt(sums.squares / (sums.counted - 1) / sums.counted), sums.mean);
   }

@@ -75,7 +75,14 @@ void find_impossible(std::span<Count> rows, std::vector<Finding>& findings) {
     std::string_view whole = row.role.starts_with("stalled-cycles-") ? "cycles" : "";
     if (row.role == "branch-misses") whole = "branches";
     const Count* peer = whole.empty() ? nullptr : peer_of(rows, row, whole);
-    if (peer != nullptr && row.status == CountStatus::estimated) row.value = std::min(*row.value, *peer->value);
+    if (peer != nullptr && row.status == CountStatus::estimated && row.value > peer->value) {
+      row.value = peer->value;
+      add_finding(findings, {"estimate-capped",
+                             "an estimate was cut down to the number of cycles",
+                             "its model gave more, since it takes no misses to overlap",
+                             "read it as: nearly all",
+                             {row.event}});
+    }
     const bool takes_turns =
         row.running_ns < row.enabled_ns || (peer != nullptr && peer->running_ns < peer->enabled_ns);
     const Count* cycles = row.role == "instructions" ? peer_of(rows, row, "cycles") : nullptr;
@@ -101,7 +108,19 @@ void find_unscheduled(std::span<const Count> rows, const CountFacts& facts, std:
   const std::string fewer =
       facts.watchdog ? fmt::format("count fewer events at once; {}", watchdog_remedy) : "count fewer events at once";
   for (const Count& row : rows) {
-    if (row.status == CountStatus::not_counted && row.enabled_ns > 0 && !row.is_suspect) {
+    const auto ran_beside = [&](const Count& other) {
+      return other.enabled_ns > 0 && other.cgroup == row.cgroup && !other.role.ends_with("_time");
+    };
+    const bool was_never_on = row.status == CountStatus::not_counted && row.enabled_ns == 0 && !row.event.empty() &&
+                              !row.role.ends_with("_time");
+    if (was_never_on && (row.is_per_core_type || !row.scope.empty() || !row.cgroup.empty() || row.time_s)) {
+      add_finding(
+          findings,
+          {"not-running", "some rows are <not counted>, and that is no fault",
+           "nothing ran there at the time: not on that type of core, in that thread or cgroup, or in that interval",
+           ""});
+    } else if (row.status == CountStatus::not_counted && !row.is_suspect &&
+               (row.enabled_ns > 0 || (was_never_on && row.is_hardware && std::ranges::any_of(rows, ran_beside)))) {
       const bool is_short = row.enabled_ns > 1 && row.enabled_ns < 20'000'000;
       add_finding(findings,
                   {"never-scheduled",

@@ -80,6 +80,11 @@ std::optional<Document> Loader::open(CatalogKind kind, const std::string& path) 
 }
 
 std::optional<Document> Loader::parse(CatalogKind kind, const std::string& path, std::string text) {
+  // The index ends its texts with NUL, so one within a name would cut it short.
+  if (const std::size_t nul = std::min(text.find('\0'), text.find("\\u0000")); nul != std::string::npos) {
+    complain(path, place_in(text, nul) + ": it holds a NUL character, and must be UTF-8 text");
+    return std::nullopt;
+  }
   Expected<Json> json = kind == CatalogKind::intel_tsv ? parse_tsv(text) : parse_json(text);
   if (json) return Document{path, fmt::format("{}, {}", names_of(kind).title, path), std::move(text), std::move(*json)};
   complain(path, json.problem().cause);

@@ -117,14 +117,6 @@ std::optional<Config> packed(std::string_view terms, const Pmu& pmu) {
   return config ? std::optional{*config} : std::nullopt;
 }
 
-// An Arm core implements only some of the common events. Its PMU lists them; with no PMU the recipe must do.
-bool core_has(const Recipe& recipe, const Pmu& pmu, const Config& code) {
-  if (recipe["lists-its-events"].empty() || !is_common_arm_event(code[0])) return true;
-  if (!pmu.aliases.empty())
-    return std::ranges::any_of(pmu.aliases, [&](const Alias& each) { return packed(each.terms, pmu) == code; });
-  return std::ranges::any_of(recipe.events, [&](const Entry& each) { return packed(each.terms, pmu) == code; });
-}
-
 std::string code_text(const std::optional<Config>& code) { return code ? hex((*code)[0]) : "nothing"; }
 
 // x86 kernels list exactly the hardware events that they map.
@@ -193,6 +185,13 @@ bool stand_in(Sources& sources, std::size_t core, const GenericEvent& generic, R
 }
 
 }  // namespace
+
+bool core_has(const Recipe& recipe, const Pmu& pmu, const Config& code) {
+  if (recipe["lists-its-events"].empty() || !is_common_arm_event(code[0])) return true;
+  if (!pmu.aliases.empty())
+    return std::ranges::any_of(pmu.aliases, [&](const Alias& each) { return packed(each.terms, pmu) == code; });
+  return std::ranges::any_of(recipe.events, [&](const Entry& each) { return packed(each.terms, pmu) == code; });
+}
 
 std::vector<GenericEvent> generic_events() {
   std::vector<GenericEvent> all;

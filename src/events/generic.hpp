@@ -16,6 +16,8 @@ struct GenericEvent {
 std::vector<GenericEvent> generic_events();
 // By any of its spellings.
 std::optional<GenericEvent> generic_called(std::string_view name);
+// An Arm core implements only some of the common events. Its PMU lists them; with no PMU the recipe must do.
+bool core_has(const Recipe& recipe, const Pmu& pmu, const Config& code);
 // The kernel's choice alone, from its aliases or else from the recipe. Differences between the two go to `event`.
 Encoding kernel_mapping(Sources& sources, std::size_t core, const GenericEvent& generic, ResolvedEvent& event);
 // Adds the kernel's choice, or for stalled cycles the best that stands in for it.

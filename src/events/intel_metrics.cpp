@@ -73,7 +73,7 @@ void read_intel_metrics(Loader& loader, const Document& document) {
                 .description = description_in(metric),
                 .source = document.source,
                 .flags = "metric",
-                .scale = unit == "percent" ? "1%" : "1 " + unit,
+                .scale = unit == "percent" ? "1% " + metric["CountDomain"].text : "1 " + unit,
                 .groups = metric["MetricGroup"].text,
                 .parent = metric["ParentCategory"].text,
                 .level = metric["Level"].text,

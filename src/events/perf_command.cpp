@@ -100,17 +100,6 @@ Scan scan_arguments(const std::vector<std::string>& arguments) {
   return scan;
 }
 
-// Old versions of perf take only these characters in a name.
-std::string label_for(const ResolvedEvent& event, const Encoding& encoding, bool several_pmus) {
-  if (!event.label.empty())
-    return event.label.find_first_of(":=,/ ") == std::string::npos ? event.label : '\'' + event.label + '\'';
-  std::string name = several_pmus && !event.names_pmu ? encoding.pmu->name + '_' + event.input : event.input;
-  std::ranges::replace_if(
-      name, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.' && c != '-'; }, '_');
-  while (name.ends_with('_')) name.pop_back();
-  return name[0] <= '9' ? 'r' + name : name;
-}
-
 class Translator {
  public:
   Translator(Sources& sources, const Scan& scan, std::vector<Finding>& findings)
@@ -186,7 +175,7 @@ class Translator {
       extra.push_back({"period", encoding.entry->period});
     if (scan_.samples && encoding.entry && encoding.entry->is("only-precise") && event.modifiers.precision() == 0)
       event.modifiers.letters += "pp";
-    extra.push_back({"name", label_for(event, encoding, several_pmus)});
+    extra.push_back({"name", perf_label(event, encoding, several_pmus)});
     return perf_spelling(event, encoding, pmu, extra);
   }
 
@@ -248,6 +237,17 @@ class Translator {
 };
 
 }  // namespace
+
+std::string perf_label(const ResolvedEvent& event, const Encoding& encoding, bool several_pmus) {
+  if (!event.label.empty())
+    return event.label.find_first_of(":=,/ ") == std::string::npos ? event.label : '\'' + event.label + '\'';
+  std::string name = several_pmus && !event.names_pmu ? encoding.pmu->name + '_' + event.input : event.input;
+  std::ranges::replace_if(
+      name, [](char c) { return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.' && c != '-'; }, '_');
+  while (name.ends_with('_')) name.pop_back();
+  // These would be read as a number or a raw code.
+  return name[0] <= '9' || (name[0] == 'r' && parse_integer(name.substr(1), 16)) ? "code_" + name : name;
+}
 
 Expected<PerfCommand> translate_for_perf(Sources& sources, std::vector<std::string> arguments) {
   PerfCommand command;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "events/event.hpp"
 #include "events/sources.hpp"
-#include "result/result.hpp"
 
 namespace whystall {
 
@@ -9,6 +9,9 @@ struct PerfCommand {
   std::vector<std::string> arguments;  // starting with "perf"
   std::vector<Finding> findings;
 };
+
+// A name for perf's output, in the characters that its old versions take.
+std::string perf_label(const ResolvedEvent& event, const Encoding& encoding, bool several_pmus);
 
 // perf's arguments, with the events of stat, record and top in raw terms. All else stays as it is.
 // It fails only for an event that it knows and cannot give to perf.

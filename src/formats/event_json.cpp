@@ -102,6 +102,23 @@ std::string listing_json(const Listing& listing, const std::vector<Finding>& fin
   return finished(json);
 }
 
+std::string plan_json(const PlanDescription& plan) {
+  JsonWriter json;
+  json.object([&] {
+    json.member("cpu", plan.cpu);
+    json.member("tree_source", plan.source);
+    objects(json, "groups", plan.groups, [&](const PlanDescription::Group& group) {
+      json.member("pmu", group.pmu);
+      json.key("events");
+      json.array(group.events, [&](const EventAnswer& event) { write_answer(json, event); });
+      strings(json, "metrics", group.metrics);
+    });
+    strings(json, "perf", plan.perf);
+    write_findings(json, plan.findings);
+  });
+  return finished(json);
+}
+
 std::string status_json(const CatalogStatus& status) {
   JsonWriter json;
   json.object([&] {

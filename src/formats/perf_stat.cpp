@@ -15,7 +15,7 @@ using Format = StatStyle::Format;
 
 // Advice that changes no number would only disturb a program that reads the output.
 bool bears_on_numbers(const Finding& finding) {
-  return !has_word("multiplexed mostly-waiting left-out ignored-bits deprecated-event", finding.id);
+  return !has_word("multiplexed mostly-waiting not-running left-out ignored-bits deprecated-event", finding.id);
 }
 
 std::string sentence_of(const Finding& finding) {
@@ -83,11 +83,8 @@ std::string json_extras(const Count& row, const std::vector<Finding>& findings) 
                        quoted(row.formula));
   std::vector<std::string> notes;
   for (const Finding& finding : findings) {
-    const auto is_this = [&](const std::string& event) {
-      return row.event == event || contains(row.event, '/' + event + '/') || row.event.starts_with(event + ':') ||
-             row.event == event + 'u';
-    };
-    if (bears_on_numbers(finding) && (finding.events.empty() || std::ranges::any_of(finding.events, is_this)))
+    if (bears_on_numbers(finding) && (finding.events.empty() || row.input.empty() || holds(finding.events, row.event) ||
+                                      holds(finding.events, row.input)))
       notes.push_back(sentence_of(finding));
   }
   return notes.empty() ? text : fmt::format("{}, \"note\" : {}", text, quoted(join(notes, " ")));
@@ -132,6 +129,7 @@ std::string rows_text(const StatTable& table, const StatStyle& style) {
   const bool has_cgroups = std::ranges::any_of(table.rows, [](const Count& row) { return !row.cgroup.empty(); });
   std::string text;
   for (const Count* row : in_perfs_order(table, style)) {
+    if (row->event.empty() && !row->value) continue;
     if (style.format == Format::text) text += text_row(*row, style);
     if (style.format == Format::csv) text += csv_row(*row, style, has_cgroups);
     if (style.format == Format::json) text += json_row(*row, style, has_cgroups, table.findings);
@@ -155,6 +153,8 @@ Grid grid_of(const StatTable& table) {
       std::string title =
           figure.unit.starts_with("of all") || row.is_per_core_type ? row.event + ' ' + figure.unit : figure.unit;
       if (row.status == CountStatus::estimated) title += " (estimated)";
+      for (int same = 2; grid.lines.back().second.contains(printable(title)); ++same)
+        title = fmt::format("{} {} #{}", row.event, figure.unit, same);
       add_once(grid.titles, printable(title));
       grid.lines.back().second[printable(title)] = figure;
     }
@@ -217,7 +217,8 @@ std::string raw_readings(const StatTable& table) {
 
 std::string stat_summary(const StatTable& table, const StatStyle& style) {
   std::string rows = style.only_figures ? grid_text(table, style, true) : rows_text(table, style);
-  if (style.format != Format::text) return rows;
+  if (style.format != Format::text)
+    return (style.verbose && style.format == Format::csv ? raw_readings(table) : "") + rows;
   const std::string runs = table.runs_s.size() > 1 ? fmt::format(" ({} runs)", table.runs_s.size()) : "";
   return fmt::format("{}\n Performance counter stats for {}{}:\n\n{}{}{}", style.verbose ? raw_readings(table) : "",
                      printable(style.subject), runs, rows, rows.empty() ? "" : "\n", text_footer(table, style));
@@ -228,6 +229,11 @@ std::string stat_interval(const StatTable& table, const StatStyle& style, bool w
   return (with_heading && style.format == Format::text ? text_heading(style) + "             counts unit events\n"
                                                        : "") +
          rows_text(table, style);
+}
+
+std::string stat_json_notes(const std::vector<Finding>& findings) {
+  const std::string notes = json_extras({}, findings);
+  return notes.empty() ? "" : '{' + notes.substr(2) + "}\n";
 }
 
 std::string stat_comments(const std::vector<Finding>& findings) {

@@ -29,6 +29,9 @@ std::string stat_interval(const StatTable& table, const StatStyle& style, bool w
 // The findings that bear on the numbers, as lines that start with #.
 std::string stat_comments(const std::vector<Finding>& findings);
 
+// The same as one JSON object, for those that no row has carried.
+std::string stat_json_notes(const std::vector<Finding>& findings);
+
 // The parts that have a file of their own.
 std::string text_row(const Count& row, const StatStyle& style);
 std::string text_prefix(const Count& row, const StatStyle& style);

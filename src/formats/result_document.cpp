@@ -68,6 +68,20 @@ void members(JsonWriter& json, const Node& node) {
   json.member("parent", node.parent);
   json.member("percent", node.percent);
   json.member("margin", node.margin);
+  if (node.unit.empty()) return;
+  constexpr std::array<std::string_view, 3> doubts{"", "out-of-range", "little-coverage"};
+  json.member("unit", node.unit);
+  json.member("flagged", node.is_flagged);
+  json.member("coverage_percent", node.coverage_percent);
+  json.member("doubt", if_known(doubts.at(static_cast<std::size_t>(node.doubt))));
+}
+
+void members(JsonWriter& json, const MetricValue& metric) {
+  json.member("name", metric.name);
+  json.member("value", metric.value);
+  json.member("unit", if_known(metric.unit));
+  json.member("flagged", metric.is_flagged);
+  json.member("coverage_percent", metric.coverage_percent);
 }
 
 void members(JsonWriter& json, const Reason& reason) {
@@ -116,6 +130,7 @@ void members(JsonWriter& json, const Part& part) {
   json.member("samples", part.samples);
   object(json, "verdict", part.verdict);
   objects(json, "breakdown", part.breakdown);
+  objects(json, "metrics", part.metrics);
 }
 
 void members(JsonWriter& json, const Hotspot& spot) {
@@ -161,6 +176,9 @@ std::string result_document(const Result& result) {
     object(json, "time", result.time);
     object(json, "verdict", result.verdict);
     objects(json, "breakdown", result.breakdown);
+    objects(json, "metrics", result.metrics);
+    json.member("tree_source", if_known(result.tree_source));
+    json.member("located_by", if_known(result.located_by));
     objects(json, "reasons", result.reasons);
     objects(json, "parts", result.parts);
     objects(json, "hotspots", result.hotspots);

@@ -19,7 +19,8 @@ std::string signs_of_host(const Platform& platform) {
                            "/proc/sys/kernel/osrelease", "/proc/device-tree/model",
                            "/sys/devices/system/clocksource/clocksource0/available_clocksource"})
     signs += ' ' + platform.files.value(path);
-  if (contains(platform.files.read("/proc/cmdline"), "virtio_mmio.device")) signs += " microvm";
+  const std::string boot = platform.files.read("/proc/cmdline");
+  if (contains(boot, "virtio_mmio.device") || contains(boot, "firecracker")) signs += " microvm";
   return lower(signs);
 }
 

@@ -141,6 +141,20 @@ std::vector<Hotspot> hotspots_of(const HotspotContext& context, const Estimate& 
   return spots;
 }
 
+// What the timer's samples saw at an address still informs the advice.
+Estimate with_located(Estimate estimate, const std::optional<Located>& located) {
+  if (!located) return estimate;
+  double whole = 0;
+  double others = 0;
+  for (const auto& [address, weight] : located->weights) whole += weight;
+  for (const auto& [blame, charge] : estimate.charges) others += blame.cause == located->cause ? 0 : charge.share;
+  for (auto& [blame, charge] : estimate.charges)
+    charge.share *= blame.cause == located->cause ? 0 : std::min(share(1 - located->share, others), 1.0);
+  for (const auto& [address, weight] : located->weights)
+    estimate.charges[{address, located->cause}].share = located->share * weight / whole;
+  return estimate;
+}
+
 void note_missing_names(const Profile& profile, Symbols& symbols, const std::vector<Hotspot>& spots, RunFacts& facts) {
   std::map<std::size_t, u64> samples;
   for (const auto& [address, weight] : profile.evidence.samples) samples[module_of(address)] += weight.samples;
@@ -204,7 +218,7 @@ Result conclude(Gathering& gathering, const MeasureOptions& options, const Machi
   Symbols symbols{profile.modules};
   RunFacts facts = complete_facts(gathering, options);
   if (result.time.elapsed_s * result.runs >= shortest_judged_s)
-    result.hotspots = hotspots_of({profile, symbols}, estimate, result);
+    result.hotspots = hotspots_of({profile, symbols}, with_located(estimate, gathering.located), result);
   note_missing_names(profile, symbols, result.hotspots, facts);
   result.findings = findings_for(result, facts, machine);
   return result;

@@ -29,6 +29,8 @@ std::vector<Finding> open_findings(const CounterPlan& plan, const OpenedTarget& 
                             platform, *surroundings));
         continue;
       }
+      if (state.places.empty() && contains(counter.name, "/"))
+        add({"not-supported", "some events have no row", "none of the chosen CPUs has their PMU", ""});
       if (state.concessions.user_only) add(explain_user_only(platform.machine));
       if (state.concessions.host_only)
         add({"host-only", "the work of virtual machines is left out", "this PMU insists on that", ""});
@@ -38,8 +40,9 @@ std::vector<Finding> open_findings(const CounterPlan& plan, const OpenedTarget& 
       if (state.is_partial)
         add({"partly-counted", "some threads or CPUs are missing from the counts",
              "they are offline, or not this user's to watch", ""});
-      if (counter.pmu->is_shared && !choice.is_cpu_wide())
-        add({"shared-counter", "some counts are of the whole machine",
+      if (counter.pmu->is_shared && (!choice.is_cpu_wide() || choice.cpus))
+        add({"shared-counter",
+             choice.cpus ? "some counts are of whole sockets" : "some counts are of the whole machine",
              "their PMU serves many cores, and cannot tell programs apart", ""});
       if (counter.core && platform.is_forced && platform.files.is_live)
         add({"forced-cpu", "the codes are those of " + sources.title(0),

@@ -17,6 +17,7 @@ struct Progress {
   double elapsed_s = 0;
   u64 samples = 0;
   int run = 1;
+  int runs = 1;
   bool stopping = false;  // the job is about to be stopped, so the terminal must be left tidy
 };
 

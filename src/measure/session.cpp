@@ -163,7 +163,7 @@ class Session {
 
   void report_progress(bool stopping) const {
     if (options_.on_progress)
-      options_.on_progress({clock_.elapsed_s(), into_.profile.user_samples, into_.runs + 1, stopping});
+      options_.on_progress({clock_.elapsed_s(), into_.profile.user_samples, into_.runs + 1, options_.runs, stopping});
   }
 
   void finish(Samplers& samplers) {

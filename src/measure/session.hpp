@@ -2,6 +2,7 @@
 
 #include "diagnose/facts.hpp"
 #include "measure/inspector.hpp"
+#include "measure/locator.hpp"
 #include "measure/options.hpp"
 #include "measure/tracing_policy.hpp"
 #include "os/front.hpp"
@@ -27,6 +28,7 @@ struct Gathering {
   Times times;  // summed over the runs
   int runs = 0;
   std::optional<int> exit_status;
+  std::optional<Located> located;  // it takes the place of the timer's samples for its cause
 };
 
 // Launches or attaches, and samples until the program ends or the user has had enough.

@@ -37,12 +37,10 @@ std::optional<Failure> StatSession::begin(std::optional<pid_t> child) {
   for (const CounterState& state : states) total_.emplace_back(state.places.size());
   has_command_ = child.has_value();
   is_waiting_ = options_.delay_s > 0;
-  is_enabled_ = options_.delay_s == 0;
   intervals_shown_ = 0;
-  enabled_s_ = 0;
   if (options_.delay_s != 0) options_.on_message("Events disabled\n");
-  if (is_enabled_) opened_->counters.set_enabled(true, false);
-  started_s_ = enabled_since_s_ = last_interval_s_ = now_s();
+  if (options_.delay_s == 0) opened_->counters.set_enabled(true, false);
+  started_s_ = last_interval_s_ = now_s();
   interval_due_s_ = started_s_ + options_.interval_s;
   check_due_s_ = started_s_ + check_every_s;
   return std::nullopt;
@@ -62,9 +60,6 @@ std::vector<int> StatSession::descriptors() const {
 
 void StatSession::set_enabled(bool enabled) {
   opened_->counters.set_enabled(enabled);
-  if (is_enabled_) enabled_s_ += now_s() - enabled_since_s_;
-  enabled_since_s_ = now_s();
-  is_enabled_ = enabled;
   is_waiting_ = false;
   options_.on_message(enabled ? "Events enabled\n" : "Events disabled\n");
 }
@@ -142,8 +137,7 @@ void StatSession::end(const Ending& ending) {
   if (is_waiting_)
     add_finding(findings_,
                 {"too-short", "nothing was counted", "the run ended before the delay did", "use a shorter delay"});
-  const double elapsed_s =
-      control_ != nullptr ? enabled_s_ + (is_enabled_ ? end_s - enabled_since_s_ : 0) : end_s - started_s_;
+  const double elapsed_s = end_s - started_s_;
   const bool is_own = !options_.target.is_attached() && !options_.target.is_cpu_wide();
   spans_.push_back({elapsed_s, is_own ? ending.user_s : std::nullopt, is_own ? ending.kernel_s : std::nullopt});
   means_.add(rows_of(total_, {elapsed_s, ending.user_s, ending.kernel_s}));
@@ -157,7 +151,7 @@ std::vector<Count> StatSession::rows_of(const Readings& readings, const Span& sp
   for (const auto& [scope, places] : scopes_) {
     const std::vector<Tally> tallies = tally(readings, places);
     std::vector<Count> rows = rows_in(plan_, opened_->counters, places, tallies, span, options_.scales);
-    if (options_.add_rows) options_.add_rows(rows, opened_->counters, tallies, span);
+    if (options_.add_rows) options_.add_rows(rows, tallies, span);
     // Of all the machine's threads, only those that ran are of interest.
     const bool is_one_of_all = options_.target.is_cpu_wide() && options_.target.aggregation == Aggregation::thread;
     std::erase_if(rows, [&](const Count& row) {

@@ -21,7 +21,7 @@ struct StatOptions {
   std::function<void(const StatTable&)> on_interval;
   std::function<void(std::string_view)> on_message;
   // May add to the rows of one scope, such as the values of metrics.
-  std::function<void(std::vector<Count>&, const CounterSet&, const std::vector<Tally>&, const Span&)> add_rows;
+  std::function<void(std::vector<Count>&, const std::vector<Tally>&, const Span&)> add_rows;
 };
 
 class StatSession final : public Observer {
@@ -62,11 +62,8 @@ class StatSession final : public Observer {
   Readings total_;
   bool has_command_ = false;
   bool is_waiting_ = false;  // for the delay
-  bool is_enabled_ = false;
   double started_s_ = 0;
   double last_interval_s_ = 0;
-  double enabled_since_s_ = 0;
-  double enabled_s_ = 0;
   double check_due_s_ = 0;
   double interval_due_s_ = 0;
   int intervals_shown_ = 0;

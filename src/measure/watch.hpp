@@ -2,7 +2,7 @@
 #pragma once
 
 #include "measure/observer.hpp"
-#include "os/front.hpp"
+#include "os/launch.hpp"
 
 namespace whystall {
 
@@ -18,10 +18,12 @@ class Watcher {
   // From now on, the signals that ask for an end are passed on to the command.
   Watcher();
 
-  Outcome watch(const std::vector<std::string>& command, Observer& observer);
-  [[nodiscard]] const Inheritance& inherited() const { return inherited_; }
+  Outcome watch(const std::vector<std::string>& command, Observer* observer);
 
  private:
+  Outcome follow(const std::optional<Child>& child, Observer* observer);
+  bool pass_on_signals(const std::optional<Child>& child, Outcome& outcome);
+
   Inheritance inherited_;
   Descriptor signals_;
 };

@@ -120,7 +120,7 @@ std::string answers_text(const std::vector<EventAnswer>& answers, const Terminal
       if (&code != answer.codes.data() || !answer.formula.empty()) page.gap();
       write_code(page, code);
     }
-    for (const Finding& finding : answer.findings) write_finding(page, finding);
+    for (const Finding& finding : answer.findings) write_finding(page, finding, false);
   }
   return page.text();
 }
@@ -142,6 +142,27 @@ std::string listing_text(const Listing& listing, const TerminalStyle& style) {
     if (style.verbose)
       page.paragraph(18, join(cpu.other_names, " ") + (cpu.libpfm.empty() ? "" : " libpfm4:" + cpu.libpfm), Ink::faint);
   }
+  return page.text();
+}
+
+std::string plan_text(const PlanDescription& plan, const TerminalStyle& style) {
+  Page page{style};
+  page.paragraph(0,
+                 fmt::format("{} group{} for {}, from {}", plan.groups.size(), plan.groups.size() == 1 ? "" : "s",
+                             plan.cpu, plan.source),
+                 Ink::strong);
+  for (const PlanDescription::Group& group : plan.groups) {
+    std::vector<std::string> names;
+    names.reserve(group.events.size());
+    for (const EventAnswer& event : group.events) names.push_back(event.input);
+    page.gap();
+    write_labelled(page, group.pmu, join(names, " "));
+    write_labelled(page, "gives", join(group.metrics, " "));
+  }
+  page.gap();
+  for (const Finding& finding : plan.findings) write_finding(page, finding);
+  page.gap();
+  page.whole_line(shell_line(plan.perf));
   return page.text();
 }
 

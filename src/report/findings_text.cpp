@@ -23,10 +23,16 @@ void write_remedy(Page& page, const std::string& remedy) {
 
 }  // namespace
 
-void write_finding(Page& page, const Finding& finding) {
+void write_finding(Page& page, const Finding& finding, bool names_events) {
   const std::string_view stop = finding.cause.ends_with('.') ? "" : ".";
-  page.paragraph(4, fmt::format("[{}] {}: {}{}", finding.id, finding.what, finding.cause, stop), Page::Ink::plain,
-                 "  !");
+  const bool names_them =
+      std::ranges::any_of(finding.events, [&](const std::string& event) { return contains(finding.what, event); });
+  const bool lists = names_events && !names_them && !finding.events.empty() && finding.id != "multiplexed" &&
+                     !contains(finding.what, ":u");
+  page.paragraph(4,
+                 fmt::format("[{}] {}{}: {}{}", finding.id, finding.what,
+                             lists ? " (" + enumerate(finding.events, 4) + ')' : "", finding.cause, stop),
+                 Page::Ink::plain, "  !");
   write_remedy(page, finding.remedy);
 }
 

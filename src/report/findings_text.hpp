@@ -5,7 +5,7 @@
 
 namespace whystall {
 
-void write_finding(Page& page, const Finding& finding);
+void write_finding(Page& page, const Finding& finding, bool names_events = true);
 std::string findings_text(const std::vector<Finding>& findings, const TerminalStyle& style);
 std::string problem_text(const Problem& problem);
 

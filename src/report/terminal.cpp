@@ -61,12 +61,20 @@ void write_tree(Page& page, const Result& result) {
 void write_summary(Page& page, const Result& result) {
   const Times& time = result.time;
   const SamplingSummary& sampling = result.sampling;
-  std::string text = fmt::format("{} elapsed, {} CPU", format_seconds(time.elapsed_s), format_seconds(time.cpu_s()));
+  std::string text = format_seconds(time.elapsed_s) + " elapsed";
+  if (time.knows_cpu) text += fmt::format(", {} CPU", format_seconds(time.cpu_s()));
   if (time.cpu_s() >= 0.05) text += fmt::format(" ({:.0f}% in the kernel)", 100 * time.kernel_s / time.cpu_s());
   text += result.runs > 1 ? fmt::format(", the mean of {} runs.", result.runs) : ".";
   if (time.paused_s >= 0.03 * time.elapsed_s && time.paused_s > 0.001)
     text += fmt::format(" Measuring held it up for {}.", format_seconds(time.paused_s));
-  if (std::ranges::any_of(result.breakdown, [](const Node& node) { return node.percent.has_value(); })) {
+  if (result.method == "counters") {
+    text += fmt::format(" The tree was counted, with the formulas of {}.", result.tree_source);
+    if (!result.located_by.empty())
+      text += fmt::format(" The bottleneck's lines are from samples of {}.", result.located_by);
+    if (!result.hotspots.empty())
+      text += fmt::format(" {} lines' causes are estimated from {} timer samples.",
+                          result.located_by.empty() ? "The" : "The other", format_count(sampling.samples));
+  } else if (std::ranges::any_of(result.breakdown, [](const Node& node) { return node.percent.has_value(); })) {
     text += fmt::format(" Estimated from {} samples", format_count(sampling.samples));
     const auto counted = [](u64 count, const char* noun) {
       return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
@@ -96,8 +104,10 @@ std::string terminal_report(const Result& result, const TerminalStyle& style) {
   const bool kernel_first = result.verdict.cause == Cause::kernel;
   write_outside(page, result, kernel_first ? Cause::kernel : Cause::waiting);
   write_outside(page, result, kernel_first ? Cause::waiting : Cause::kernel);
-  write_tree(page, result);
+  result.method == "counters" ? write_counter_trees(page, result) : write_tree(page, result);
+  write_figures(page, result);
   write_hotspots(page, result);
+  write_counter_parts(page, result);
   write_parts(page, result);
   write_summary(page, result);
   write_findings(page, result);

@@ -10,5 +10,9 @@ std::string terminal_report(const Result& result, const TerminalStyle& style);
 // The sections that have a file of their own.
 void write_hotspots(Page& page, const Result& result);
 void write_parts(Page& page, const Result& result);
+void write_counter_trees(Page& page, const Result& result);
+void write_counter_parts(Page& page, const Result& result);
+void write_figures(Page& page, const Result& result);
+bool is_from_counters(const Part& part);
 
 }  // namespace whystall

@@ -48,8 +48,10 @@ void write_parts(Page& page, const Result& result) {
   std::size_t intervals = 0;
   std::size_t threads = 0;
   for (const Part& part : result.parts) {
+    if (is_from_counters(part) || part.breakdown.empty()) continue;
     if (part.time_s && intervals++ == 0) write_heading(page, "interval ending at");
-    if (!part.time_s && threads++ == 0) write_heading(page, "thread");
+    if (!part.time_s && threads++ == 0)
+      write_heading(page, result.method == "counters" ? "thread (sampled)" : "thread");
     if (threads <= usual_threads || page.style().verbose) write_part(page, part);
   }
   if (threads > usual_threads && !page.style().verbose) {

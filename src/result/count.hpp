@@ -44,6 +44,7 @@ struct Count {
   std::string formula{};  // of the events that stand in for it
   std::vector<Figure> figures{};
 
+  std::string input{};       // its event as findings name it
   std::string role{};        // the generic event that it is, however it was spelt
   std::string context{};     // only counts with the same PMU, modes and cgroup may be compared
   bool is_hardware = false;  // of a core's PMU

@@ -39,6 +39,21 @@ struct EventAnswer {
   bool failed = false;
 };
 
+// What `run --print` shows.
+struct PlanDescription {
+  struct Group {
+    std::string pmu;
+    std::vector<EventAnswer> events;
+    std::vector<std::string> metrics;  // whose events are all in it
+  };
+
+  std::string cpu;
+  std::string source;
+  std::vector<Group> groups;
+  std::vector<std::string> perf;  // a command that counts the same
+  std::vector<Finding> findings;
+};
+
 struct ListedEvent {
   std::string name;
   std::string kind;  // generic, software, tool, core, uncore, kernel, tracepoint or metric

@@ -43,11 +43,32 @@ struct Verdict {
 };
 
 struct Node {
+  enum class Doubt : u8 { none, out_of_range, little_coverage };
+
   std::string name;
   int level = 1;
   std::optional<std::string> parent;
   std::optional<double> percent;
   std::optional<double> margin;
+
+  // Only from counters.
+  std::string unit{};
+  std::string description{};
+  std::string locate{};
+  std::optional<double> coverage_percent{};
+  bool is_flagged = false;  // over its threshold
+  bool is_asked_for = false;
+  Doubt doubt = Doubt::none;
+};
+
+// A metric that is no node of the tree.
+struct MetricValue {
+  std::string name;
+  std::optional<double> value;
+  std::string unit;
+  bool is_flagged = false;
+  std::string description;
+  double coverage_percent = 0;
 };
 
 // One reason for time in the kernel or off the CPU.
@@ -114,6 +135,7 @@ struct Part {
   u64 samples = 0;
   Verdict verdict;
   std::vector<Node> breakdown;
+  std::vector<MetricValue> metrics{};
 };
 
 struct CacheSizes {
@@ -143,6 +165,9 @@ struct Result {
   Times time;
   Verdict verdict;
   std::vector<Node> breakdown;
+  std::vector<MetricValue> metrics;
+  std::string tree_source;  // of a tree from counters
+  std::string located_by;   // the event that was sampled for the bottleneck's hot spots
   std::vector<Reason> reasons;
   std::vector<Part> parts;
   std::vector<Hotspot> hotspots;

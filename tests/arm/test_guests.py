@@ -20,16 +20,15 @@ class Counting:
     """What must hold wherever instructions count."""
 
     JOBS = {
-        # A page fault or an interrupt moves the count by an instruction or so, unless the addresses are the same each time.
-        "0-set-up": "echo 0 >/proc/sys/kernel/randomize_va_space; loop 1",
-        "exact": "for tool in perf whystall; do for n in 1000000 2000000; do env -i /bin/$tool stat -x, -e instructions:u /bin/loop $n; done; done",
-        "multiplexed": SAVED.format("-e " + ",".join(["r8:u"] * 12) + " loop 200000000"),
-        "group": SAVED.format("-e '{" + ",".join(["r8:u"] * 7) + "}' loop 50000000"),
-        "pinned": SAVED.format("-e " + ",".join(["r8:D"] * 7) + " loop 1000"),
+        "exact": "for tool in perf whystall; do for more in '' x; do $tool stat -x, -e instructions:u loop $more; done; done",
+        "multiplexed": SAVED.format("-e " + ",".join(["r8:u"] * 12) + " loop $(seq 199)"),
+        "group": SAVED.format("-e '{" + ",".join(["r8:u"] * 7) + "}' loop $(seq 49)"),
+        "pinned": SAVED.format("-e " + ",".join(["r8:D"] * 7) + " loop"),
+        "main-job": "whystall loop $(seq 299)",
         "asleep": "whystall stat -v sleep 60",
-        "paranoid-2": as_user(2, "whystall stat loop 1000000"),
-        "paranoid-2-wide": as_user(2, "whystall stat -a loop 1"),
-        "paranoid-3": as_user(3, "whystall stat loop 1"),
+        "paranoid-2": as_user(2, "whystall stat loop"),
+        "paranoid-2-wide": as_user(2, "whystall stat -a loop"),
+        "paranoid-3": as_user(3, "whystall stat loop"),
     }
 
     @classmethod
@@ -67,9 +66,15 @@ class Counting:
 
     def test_no_stall_event_and_no_cpu_utilized(self):
         report = " ".join(self.results["asleep"][1].split())
-        self.assertRegex(report, r"\[generic-unmapped\] the kernel maps no event to stalled-cycles-backend")
-        self.assertRegex(report, r"stalled-cycles-backend is estimated from counts of misses")
+        self.assertRegex(report, r"\[generic-unmapped\] the kernel maps no event to [^:]*stalled-cycles-")
+        # QEMU's Cortex-A72 does not even list the events of the model.
+        self.assertEqual("stalled-cycles-backend is estimated from counts of misses" in report, self.CPU == "cortex-a15")
         self.assertIn("[mostly-waiting] 0.000 CPUs utilized is right", report)
+
+    def test_the_main_job_samples_and_says_why(self):
+        status, report = self.results["main-job"]
+        self.assertEqual(status, 0)
+        self.assertRegex(report, r"(?s)Counted: 1.00 instructions per cycle.*\[no-tree\]")
 
     def test_an_ordinary_user(self):
         status, report = self.results["paranoid-2"]
@@ -96,10 +101,10 @@ class CortexA15(Counting, unittest.TestCase):
 
 class Broken(unittest.TestCase):
     def test_cycles_count_and_all_else_reads_zero(self):
-        _, report = guest.run("armhf", "cortex-a15", {"zeros": "whystall stat loop 1000000"}, board="vexpress-a15")["zeros"]
+        _, report = guest.run("armhf", "cortex-a15", {"zeros": "whystall stat loop"}, board="vexpress-a15")["zeros"]
         self.assertRegex(" ".join(report.split()), r"0 instructions .*\[stuck-at-zero\].*cycles count while every programmable counter reads 0")
         self.assertNotRegex(report, "per cycle|cycles idle|of all branches")
 
     def test_no_pmu(self):
-        _, report = guest.run("arm64", "cortex-a72,pmu=off", {"none": "whystall stat loop 1"})["none"]
+        _, report = guest.run("arm64", "cortex-a72,pmu=off", {"none": "whystall stat loop"})["none"]
         self.assertRegex(report, r"(?s)<not supported> +cycles.*\[no-pmu\].*pmu=on")

@@ -141,7 +141,7 @@ class Case(unittest.TestCase):
 
     def measure(self, *arguments, **options):
         self.saved.unlink(missing_ok=True)
-        done = self.whystall("run", "--save", self.saved, *arguments, **options)
+        done = self.whystall("run", "--method", "sampled", "--save", self.saved, *arguments, **options)
         self.assertTrue(self.saved.exists(), done.stderr)
         return Run(done, self.saved)
 

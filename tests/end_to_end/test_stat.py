@@ -71,6 +71,16 @@ class Stat(Case):
         self.assertEqual((run.status, len(run.result["counts"])), (0, 3))
         self.assertEqual(self.stat("--timeout", 20, "sleep", 100).status, 0)
 
+    def test_a_run_that_is_cut_short_ends_before_the_next_step(self):
+        script = "trap 'sleep 0.1; echo end; exit' TERM; echo start; while :; do sleep 0.01; done"
+        self.assertEqual(self.stat("--timeout", 500, "--post", "echo post", "sh", "-c", script).stdout.split(), ["start", "end", "post"])
+
+    def test_a_scripts_background_job_can_be_interrupted(self):
+        process = self.start(WHYSTALL, "stat", "sleep", 100, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+        wait_until(lambda: has_counters_open(process.pid))
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(timeout=30), 130)
+
     def test_delay(self):
         run = self.stat("-D", 60000, "-e", "faults:u", "true")
         self.assertEqual((run.counts["faults:u"], list(run.findings)[0]), (None, "too-short"))

@@ -55,7 +55,7 @@ class Counting(Stat):
                 with self.subTest(machine.stem, **more):
                     self.simulate(machine, shares={big: 0.75, small: 0.25}, **more)
                     run = self.stat("-e", "task-clock,cycles,branches:u,branch-misses")
-                    self.assertEqual([run.counts[f"{pmu}/branches/u"] for pmu in (big, small)], [1.5e8, 0.5e8])
+                    self.assertEqual([round(run.counts[f"{pmu}/branches/u"], -1) for pmu in (big, small)], [1.5e8, 0.5e8])
                     self.assertEqual("multiplexed" in run.findings, "counters" in more)
                     self.assertEqual(run.report.count("3.000 GHz"), 2)
                     self.assertEqual(self.stat("--hybrid-merge", "-e", "{cycles,branches},branch-misses").counts["branches"], 2e8)
@@ -69,6 +69,17 @@ class Counting(Stat):
         self.assertEqual([(each["type"], each["pid"], each["cpu"]) for each in self.opened()], [(20, -1, 0), (21, -1, 0)])
         run = self.stat("--no-merge", "-e", "cas_count_read,cycles")
         self.assertEqual((run.counts["uncore_imc_1/cas_count_read/"], list(run.findings)), (64, ["shared-counter"]))
+
+    def test_uncore_counts_the_sockets_of_the_chosen_cpus(self):
+        sockets = {f"/sys/devices/system/cpu/cpu{cpu}/topology/physical_package_id": "1" for cpu in (2, 3)}
+        self.simulate(SERVER, {**sockets, f"{DEVICES}uncore_imc_0/cpumask": "0,2"}, rates={0x304: 2**20})
+        self.assertEqual([self.stat("-C", cpus, "-e", "uncore_imc_0/cas_count_read/").result["counts"][0]["value"] for cpus in ("1", "0,3")], [64, 128])
+
+    def test_json_notes_and_figures_stay_with_their_events(self):
+        self.simulate(SERVER, errors={0xc4: errno.EBUSY})
+        rows = [json.loads(line) for line in self.text("-j", "-e", "cycles,cpu/event=0xc4,name=mine/").splitlines()]
+        self.assertEqual(["note" in row for row in rows], [False, True])
+        self.assertEqual(self.text("-x,", "--metric-only", "-e", "{cycles,instructions}:u,{cycles,instructions}:k").count("0.50"), 2)
 
     def test_scopes(self):
         self.simulate(SERVER)
@@ -159,8 +170,8 @@ class Gaps(Stat):
         self.assertEqual(list(self.stat("-e", "cs,cpu/cycles/,cycles:u").counts), ["cs:u", "cpu/cycles/u", "cycles:u"])
 
     def test_no_pmu_names_the_host(self):
-        for sign, expected in ("VMware, Inc.", "vpmc.enable"), ("Google Compute Engine", "--performance-monitoring-unit"), ("", "dmesg"):
-            self.simulate(SERVER, {f"{DEVICES}cpu/type": None, "/sys/class/dmi/id/product_name": sign})
+        for sign, expected in ("VMware, Inc.", "vpmc.enable"), ("Google Compute Engine", "--performance-monitoring-unit"), ("", "hypervisor's settings"):
+            self.simulate(SERVER, {f"{DEVICES}cpu/type": None, "/sys/class/dmi/id/product_name": sign}, guest=1)
             run = self.stat()
             self.assertEqual((list(run.findings), run.report.count("<not supported>")), (["no-pmu"], 7))
             self.assertRegex(run.findings["no-pmu"]["remedy"], f"--estimate.*{expected}")

@@ -1,7 +1,5 @@
 #include "fuzz/targets.hpp"
 
-#include <cstdlib>
-
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "cli/arguments.hpp"
@@ -18,10 +16,6 @@ namespace whystall {
 namespace {
 
 using namespace std::string_view_literals;
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 Bytes bytes_of(std::string_view input) { return {reinterpret_cast<const u8*>(input.data()), input.size()}; }
 
@@ -97,7 +91,7 @@ void command_line(std::string_view input) {
   const std::vector<std::string_view> pieces = split(input, ' ');
   const auto parsed = parse_arguments({pieces.begin(), pieces.end()});
   if (const auto* request = std::get_if<RunRequest>(&parsed))
-    require(!request->measure.command.empty() || !request->measure.processes.empty());
+    require(request->measure.runs > 0 && request->counters.metrics.selection.level > 0);
 }
 
 constexpr auto targets = std::to_array<FuzzTarget>({
@@ -117,6 +111,13 @@ constexpr auto targets = std::to_array<FuzzTarget>({
 
 }  // namespace
 
-std::span<const FuzzTarget> fuzz_targets() { return targets; }
+std::span<const FuzzTarget> fuzz_targets() {
+  static const std::vector<FuzzTarget> all = [] {
+    std::vector<FuzzTarget> both{targets.begin(), targets.end()};
+    for (const FuzzTarget& target : event_fuzz_targets()) both.push_back(target);
+    return both;
+  }();
+  return all;
+}
 
 }  // namespace whystall

@@ -1,6 +1,7 @@
 // One target for each parser. Each aborts if the parser's answer breaks what its callers rely on.
 #pragma once
 
+#include <cstdlib>
 #include <span>
 #include <string_view>
 
@@ -12,6 +13,12 @@ struct FuzzTarget {
   std::string_view seed;
 };
 
+inline void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+std::span<const FuzzTarget> event_fuzz_targets();
+// All of them.
 std::span<const FuzzTarget> fuzz_targets();
 
 }  // namespace whystall

@@ -1,0 +1,93 @@
+#include "measure/plan_description.hpp"
+
+#include <fmt/core.h>
+
+#include "events/attributes.hpp"
+#include "events/describe.hpp"
+#include "events/perf_command.hpp"
+#include "metrics/demands.hpp"
+
+namespace whystall {
+namespace {
+
+std::string perfs_spelling(const ResolvedEvent& event) {
+  const Encoding& first = event.encodings.front();
+  const std::string_view pmu = event.encodings.size() > 1 ? pmu_family(first.pmu->name) : first.pmu->name;
+  // perf knows that top-down's own counters must share a group only by these names.
+  constexpr std::array<std::string_view, 8> shares{"retiring",  "bad-spec",      "fe-bound",  "be-bound",
+                                                   "heavy-ops", "br-mispredict", "fetch-lat", "mem-bound"};
+  const u64 code = first.core && first.config && first.pmu->format("umask") != nullptr && (*first.config)[0] % 256 == 0
+                       ? (*first.config)[0] >> 8
+                       : 0;
+  if (code == 4) return fmt::format("{}/slots/{}", pmu, event.modifiers.letters);
+  if (code >> 3 == 0x10) return fmt::format("{}/topdown-{}/{}", pmu, shares.at(code & 7), event.modifiers.letters);
+  const bool is_unnamed = first.pmu->is_assumed && pmu.starts_with("armv");
+  return perf_spelling(event, first, pmu,
+                       is_unnamed ? std::vector<Term>{} : std::vector<Term>{{"name", perf_label(event, first, false)}});
+}
+
+std::vector<std::string> target_options(const TopdownOptions& options) {
+  const TargetChoice& target = options.target;
+  const auto list = [](const std::vector<int>& numbers) {
+    std::string text;
+    for (const int number : numbers) text += fmt::format("{}{}", text.empty() ? "" : ",", number);
+    return text;
+  };
+  constexpr std::array<const char*, 7> splits{"",          "-A",           "--per-thread", "--per-core",
+                                              "--per-die", "--per-socket", "--per-node"};
+  std::vector<std::string> arguments;
+  if (target.is_cpu_wide()) arguments.emplace_back("-a");
+  if (target.cpus && !target.all_cpus && target.is_cpu_wide()) arguments = {"-C", list(*target.cpus)};
+  if (!target.processes.empty()) append(arguments, {"-p", list(target.processes)});
+  if (!target.threads.empty()) append(arguments, {"-t", list(target.threads)});
+  if (target.aggregation != Aggregation::whole)
+    arguments.emplace_back(splits.at(static_cast<std::size_t>(target.aggregation)));
+  if (options.interval_s > 0) append(arguments, {"-I", fmt::format("{:.0f}", options.interval_s * 1000)});
+  if (options.delay_s > 0) append(arguments, {"-D", fmt::format("{:.0f}", options.delay_s * 1000)});
+  return arguments;
+}
+
+}  // namespace
+
+PlanDescription describe_plan(Sources& sources, Method& method, const std::vector<std::string>& command, bool in_full) {
+  PlanDescription description{sources.core(0).cpu.title,
+                              method.plan.analyses.front().model.source(),
+                              {},
+                              {"perf", "stat"},
+                              method.plan.findings};
+  std::vector<std::string> spelt;
+  for (Analysis& analysis : method.plan.analyses) {
+    Model& model = analysis.model;
+    for (const MetricGroup& group : analysis.stages[0].groups) {
+      PlanDescription::Group& described = description.groups.emplace_back();
+      std::vector<std::size_t> events{group.events.begin(), group.events.end()};
+      std::ranges::sort(events, {}, [&](std::size_t event) { return group.counters.at(event).front().first; });
+      std::vector<std::string> members;
+      for (const std::size_t number : events) {
+        const ResolvedEvent& event = model.events()[number];
+        described.pmu = pmu_family(event.encodings.front().pmu->name);
+        described.events.push_back(in_full ? describe(sources, event) : EventAnswer{event.input, "", {}, {}});
+        members.push_back(perfs_spelling(event));
+      }
+      for (const std::size_t metric : analysis.stages[0].metrics) {
+        const EventSet& needed = model.needs(metric).events;
+        if (!needed.empty() && std::ranges::includes(group.events, needed))
+          described.metrics.push_back(model.metrics()[metric].entry.name);
+      }
+      spelt.push_back(is_on_core(model.events()[events.front()]) ? '{' + join(members, ",") + '}' : members.front());
+    }
+  }
+  if (std::ranges::any_of(method.plan.analyses, [](const Analysis& each) { return each.model.uses_tsc(); }))
+    append(spelt, {"msr/tsc/", "duration_time"});
+  TopdownOptions options = method.topdown;
+  // The CPUs of another machine are not known.
+  options.target.all_cpus = options.target.all_cpus ||
+                            (method.plan.is_per_core && options.target.cpus == sources.platform().machine.online_cpus);
+  append(description.perf, target_options(options));
+  append(description.perf, {"-e", join(spelt, ",")});
+  if (!command.empty()) description.perf.emplace_back("--");
+  append(description.perf, command);
+  return description;
+}
+
+}  // namespace whystall

@@ -1,0 +1,107 @@
+// One source's metrics, bound to the events of one type of core.
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "events/event.hpp"
+#include "metrics/definitions.hpp"
+#include "metrics/formula.hpp"
+
+namespace whystall {
+
+struct ModelSettings {
+  bool smt = false;
+  bool is_core_wide = true;  // both threads of each core are counted, so events with `any` may be used
+  bool has_slots = true;
+  std::string modes{};  // u or k
+};
+
+using EventSet = std::set<std::size_t>;
+
+class Model {
+ public:
+  struct Needs {
+    EventSet events;
+    std::optional<Problem> fault;  // why it cannot be computed
+    bool is_broken = false;        // the fault is the catalog's, and not this machine's
+  };
+  struct Metric {
+    Entry entry;
+    double factor = 1;  // from the formula's value to the unit
+    std::string unit;
+    int level = 0;  // 0 if it is no node
+    std::optional<std::size_t> parent;
+  };
+  // What has been measured. `group` is null where the metric's events were not all counted together.
+  struct Inputs {
+    std::function<std::optional<double>(std::size_t event, const EventSet* group)> count;
+    std::vector<const EventSet*> groups;
+    double duration_s = 0;
+    std::optional<double> tsc_hz{};
+  };
+
+  Model(Sources& sources, std::size_t core, MetricSource source, ModelSettings settings);
+
+  [[nodiscard]] std::size_t core() const { return core_; }
+  [[nodiscard]] const std::string& source() const { return source_; }
+  [[nodiscard]] const ModelSettings& settings() const { return settings_; }
+  [[nodiscard]] const std::deque<Metric>& metrics() const { return metrics_; }
+  [[nodiscard]] const std::vector<ResolvedEvent>& events() const { return events_; }
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
+  [[nodiscard]] bool uses_tsc() const { return uses_tsc_; }
+
+  // It must have been asked before the metric is evaluated.
+  const Needs& needs(std::size_t metric);
+  std::optional<std::size_t> event_called(const std::string& name);
+  // From now on, whatever needs that event has this fault.
+  void refuse(std::size_t event, const Problem& problem);
+
+  // In their units.
+  [[nodiscard]] std::vector<std::optional<double>> evaluate(const std::vector<std::size_t>& wanted,
+                                                            const Inputs& inputs) const;
+  // Nothing if it has no threshold, or that cannot be judged from these values.
+  [[nodiscard]] std::optional<bool> is_over(std::size_t metric, const std::map<std::size_t, double>& values) const;
+
+ private:
+  struct Meaning {
+    enum class Kind : u8 { missing, constant, metric, event, duration, tsc };
+
+    Kind kind = Kind::missing;
+    std::size_t number = 0;
+    double value = 0;
+    std::string why{};
+  };
+  struct Bound {
+    std::optional<Formula> formula;
+    std::vector<std::optional<Meaning>> meanings;  // of its names, as far as they were needed
+    std::optional<Needs> needs;
+    bool is_being_bound = false;
+  };
+  using Memo = std::map<std::pair<std::size_t, const EventSet*>, std::optional<double>>;
+
+  std::size_t add_metric(Entry entry);
+  Needs bind(std::size_t metric);
+  Meaning meaning_of(const std::string& name);
+  Meaning meaning_of_event(const std::string& name);
+  Meaning stand_in(const std::string& name, const std::string& formula);
+  std::optional<double> known_value(const std::string& name);
+  std::optional<double> literal(const std::string& name);
+  std::optional<double> value_of(std::size_t metric, const EventSet* group, const Inputs& inputs, Memo& memo) const;
+
+  Sources* sources_;
+  std::size_t core_;
+  std::string source_;
+  ModelSettings settings_;
+  std::deque<Metric> metrics_;
+  std::deque<Bound> bound_;
+  std::map<std::string, std::size_t> metric_numbers_;
+  std::map<std::string, Meaning> meanings_;
+  std::vector<ResolvedEvent> events_;
+  std::map<std::string, std::size_t> event_numbers_;
+  std::map<std::size_t, Problem> refused_;
+  std::size_t depth_ = 0;
+  bool uses_tsc_ = false;
+};
+
+}  // namespace whystall
