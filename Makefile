@@ -32,7 +32,8 @@ test-arm:
 
 bench: with-tests
 	cmake --build $(BUILD) --target whystall benchmarks
-	python3 -B bench/speed.py $(BUILD); speed=$$?; python3 -B bench/accuracy.py $(BUILD) && exit $$speed
+	@scripts/install-packages bench
+	status=0; for name in speed counting accuracy; do python3 -B bench/$$name.py $(BUILD) || status=1; done; exit $$status
 
 lint: with-tests
 	@scripts/install-packages lint

@@ -228,6 +228,8 @@ class Planner {
   void add_rows(const Item& item) {
     const ResolvedEvent& event = item.event;
     append(plan_.notes, event.findings);
+    std::string modes;
+    for (const char mode : {'u', 'k', 'h', 'G', 'H'}) modes += event.modifiers.excludes(mode) ? '-' : mode;
     const Encoding* previous = nullptr;
     for (const Encoding& encoding : event.encodings) {
       const bool is_hybrid = encoding.core && sources_.core_count() > 1;
@@ -235,8 +237,6 @@ class Planner {
                                 ? is_hybrid && !choice_.merges_core_types &&
                                       !(event.names_pmu && event.encodings.front().pmu == event.encodings.back().pmu)
                                 : !choice_.merges_units && event.encodings.size() > 1;
-      std::string modes;
-      for (const char mode : {'u', 'k', 'h', 'G', 'H'}) modes += event.modifiers.excludes(mode) ? '-' : mode;
       const std::string cgroup = item.cgroup.value_or("");
       const bool is_merged = is_hybrid && choice_.merges_core_types && !event.names_pmu;
       if (previous == nullptr || (is_apart && previous->pmu != encoding.pmu)) {

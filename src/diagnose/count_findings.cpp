@@ -69,11 +69,16 @@ void find_stuck(std::span<Count> rows, const CountFacts& facts, std::vector<Find
   findings.push_back(std::move(finding));
 }
 
+// The event that another is a part of.
+std::string_view whole_of(std::string_view role) {
+  if (role.starts_with("stalled-cycles-")) return "cycles";
+  return role == "branch-misses" ? "branches" : "";
+}
+
 void find_impossible(std::span<Count> rows, std::vector<Finding>& findings) {
   for (Count& row : rows) {
     if (!row.value || row.is_suspect) continue;
-    std::string_view whole = row.role.starts_with("stalled-cycles-") ? "cycles" : "";
-    if (row.role == "branch-misses") whole = "branches";
+    const std::string_view whole = whole_of(row.role);
     const Count* peer = whole.empty() ? nullptr : peer_of(rows, row, whole);
     if (peer != nullptr && row.status == CountStatus::estimated && row.value > peer->value) {
       row.value = peer->value;

@@ -29,6 +29,24 @@ std::string number(std::optional<double> value, int decimals) {
   return value ? fmt::format("{:.{}f}", *value, decimals) : "";
 }
 
+std::vector<std::vector<std::string>> rows_of(const Part& part, bool has_thresholds, bool verbose) {
+  std::vector<std::vector<std::string>> rows;
+  for (const Node& node : part.breakdown) {
+    const bool is_low = !node.is_flagged && has_thresholds;
+    if (is_low && node.level > 1 && !verbose) continue;
+    const std::string unit = (node.unit.empty() ? "% Time" : node.unit) + (is_low ? " <" : "") +
+                             (node.doubt == Node::Doubt::none ? "" : " ?");
+    rows.push_back({path_of(part.breakdown, node), number(node.percent, 1), unit,
+                    node.is_flagged ? node.description : "", node.is_flagged ? node.locate : "",
+                    number(node.margin ? std::optional{*node.margin / 1.96} : std::nullopt, 1),
+                    number(node.coverage_percent, 1), node.name == part.verdict.node ? "<==" : "", ""});
+  }
+  for (const MetricValue& metric : part.metrics)
+    rows.push_back({metric.name, number(metric.value, 3), metric.unit.empty() ? "Metric" : metric.unit, "", "", "",
+                    number(metric.coverage_percent, 1), "", ""});
+  return rows;
+}
+
 }  // namespace
 
 std::string toplev_csv(const Result& result, std::string_view separator, bool verbose) {
@@ -45,21 +63,8 @@ std::string toplev_csv(const Result& result, std::string_view separator, bool ve
   const Part whole{std::nullopt, "", 0, 0, result.verdict, result.breakdown, result.metrics};
   for (const Part& part : result.parts.empty() ? std::vector{whole} : result.parts) {
     if (has_times && !part.time_s) continue;
-    for (const Node& node : part.breakdown) {
-      const bool is_low = !node.is_flagged && result.method == "counters";
-      if (is_low && node.level > 1 && !verbose) continue;
-      const std::string unit = (node.unit.empty() ? "% Time" : node.unit) + (is_low ? " <" : "") +
-                               (node.doubt == Node::Doubt::none ? "" : " ?");
-      add(number(part.time_s, 9), part.scope,
-          {path_of(part.breakdown, node), number(node.percent, 1), unit, node.is_flagged ? node.description : "",
-           node.is_flagged ? node.locate : "",
-           number(node.margin ? std::optional{*node.margin / 1.96} : std::nullopt, 1), number(node.coverage_percent, 1),
-           node.name == part.verdict.node ? "<==" : "", ""});
-    }
-    for (const MetricValue& metric : part.metrics)
-      add(number(part.time_s, 9), part.scope,
-          {metric.name, number(metric.value, 3), metric.unit.empty() ? "Metric" : metric.unit, "", "", "",
-           number(metric.coverage_percent, 1), "", ""});
+    for (const auto& cells : rows_of(part, result.method == "counters", verbose))
+      add(number(part.time_s, 9), part.scope, cells);
   }
   return text + stat_comments(result.findings);
 }

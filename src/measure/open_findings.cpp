@@ -8,6 +8,36 @@
 #include "os/launch.hpp"
 
 namespace whystall {
+namespace {
+
+// Of a counter that did open.
+std::vector<Finding> caveats_of(const CounterSpec& counter, const CounterState& state, const GroupSpec& group,
+                                const TargetChoice& choice, Sources& sources) {
+  const Platform& platform = sources.platform();
+  std::vector<Finding> findings;
+  if (state.places.empty() && contains(counter.name, "/"))
+    findings.push_back({"not-supported", "some events have no row", "none of the chosen CPUs has their PMU", ""});
+  if (state.concessions.user_only) findings.push_back(explain_user_only(platform.machine));
+  if (state.concessions.host_only)
+    findings.push_back({"host-only", "the work of virtual machines is left out", "this PMU insists on that", ""});
+  if (state.left_group && !group.is_weak)
+    findings.push_back({"group-split", "some events were counted outside their group",
+                        "the kernel found too few counters for it", "make the group smaller"});
+  if (state.is_partial)
+    findings.push_back({"partly-counted", "some threads or CPUs are missing from the counts",
+                        "they are offline, or not this user's to watch", ""});
+  if (counter.pmu->is_shared && (!choice.is_cpu_wide() || choice.cpus))
+    findings.push_back({"shared-counter",
+                        choice.cpus ? "some counts are of whole sockets" : "some counts are of the whole machine",
+                        "their PMU serves many cores, and cannot tell programs apart", ""});
+  if (counter.core && platform.is_forced && platform.files.is_live)
+    findings.push_back({"forced-cpu", "the codes are those of " + sources.title(0),
+                        "this machine's CPU is another, on which they may count something else",
+                        "leave out --force-cpu"});
+  return findings;
+}
+
+}  // namespace
 
 std::vector<Finding> open_findings(const CounterPlan& plan, const OpenedTarget& opened, const TargetChoice& choice,
                                    Sources& sources) {
@@ -29,24 +59,7 @@ std::vector<Finding> open_findings(const CounterPlan& plan, const OpenedTarget& 
                             platform, *surroundings));
         continue;
       }
-      if (state.places.empty() && contains(counter.name, "/"))
-        add({"not-supported", "some events have no row", "none of the chosen CPUs has their PMU", ""});
-      if (state.concessions.user_only) add(explain_user_only(platform.machine));
-      if (state.concessions.host_only)
-        add({"host-only", "the work of virtual machines is left out", "this PMU insists on that", ""});
-      if (state.left_group && !group.is_weak)
-        add({"group-split", "some events were counted outside their group", "the kernel found too few counters for it",
-             "make the group smaller"});
-      if (state.is_partial)
-        add({"partly-counted", "some threads or CPUs are missing from the counts",
-             "they are offline, or not this user's to watch", ""});
-      if (counter.pmu->is_shared && (!choice.is_cpu_wide() || choice.cpus))
-        add({"shared-counter",
-             choice.cpus ? "some counts are of whole sockets" : "some counts are of the whole machine",
-             "their PMU serves many cores, and cannot tell programs apart", ""});
-      if (counter.core && platform.is_forced && platform.files.is_live)
-        add({"forced-cpu", "the codes are those of " + sources.title(0),
-             "this machine's CPU is another, on which they may count something else", "leave out --force-cpu"});
+      for (const Finding& finding : caveats_of(counter, state, group, choice, sources)) add(finding);
     }
   }
   if (opened.missed_threads > 0) {

@@ -63,7 +63,8 @@ def board_options(arch, board, cpu, folder):
         return ["-M", board, "-dtb", next((ROOTS / arch).glob("**/vexpress-v2p-ca15-tc1.dtb")), "-audiodev", "none,id=silent"]
     # QEMU describes no PMU for a 32-bit CPU, so its device tree needs one added.
     tree = folder / "virt.dtb"
-    subprocess.run(["qemu-system-arm", "-M", f"virt,highmem=off,dumpdtb={tree}", "-cpu", cpu, "-m", "512", "-nic", "none", "-display", "none"],
+    subprocess.run(["qemu-system-arm", "-M", f"virt,highmem=off,dumpdtb={tree}", "-cpu", cpu, "-m", "512", "-nic", "none", "-display",
+                    "none"],
                    check=True, capture_output=True)
     subprocess.run(["fdtput", "-t", "s", tree, "/pmu", "compatible", f"arm,{cpu}-pmu"], check=True)
     subprocess.run(["fdtput", "-t", "i", tree, "/pmu", "interrupts", "1", "7", "260"], check=True)

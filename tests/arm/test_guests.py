@@ -102,7 +102,8 @@ class CortexA15(Counting, unittest.TestCase):
 class Broken(unittest.TestCase):
     def test_cycles_count_and_all_else_reads_zero(self):
         _, report = guest.run("armhf", "cortex-a15", {"zeros": "whystall stat loop"}, board="vexpress-a15")["zeros"]
-        self.assertRegex(" ".join(report.split()), r"0 instructions .*\[stuck-at-zero\].*cycles count while every programmable counter reads 0")
+        self.assertRegex(" ".join(report.split()),
+                         r"0 instructions .*\[stuck-at-zero\].*cycles count while every programmable counter reads 0")
         self.assertNotRegex(report, "per cycle|cycles idle|of all branches")
 
     def test_no_pmu(self):

@@ -15,7 +15,8 @@ HASWELL = "48/01=4 c0/01=2 cd=8 a3/08=4 a3/0c=4 a3/04=f d0-d3=f"
 GOLDEN_COVE = "2e=ff 3c=ff 01-8f=f a3/01=f a3/02=f a3/08=f a4/04=1 a4/08=1 cd/02=1 ce=1 d0-df=f"
 LIMITS = {42: "a3/04=f a3/05=f a3/02=4 a3/06=4 48=4 c0/01=2 cd=8 d0-d3=f", 60: HASWELL, 63: HASWELL, 85: "c0/01=2 d0-d2=f cd=f c6=f",
           106: "03-0a=f 1f-28=f 32=f 48-56=f 60-8b=f a3/04=ff a3/10=ff a3/14=ff a3=f a8-b0=f b7-bd=f d0-e6=f ef-f4=f",
-          143: GOLDEN_COVE, 151: GOLDEN_COVE, 189: "20=f 2a-2b/01=f 48/01=4 75/01=4 a3/08=4 a3/0c=4 a4/04=1 a4/08=1 a4/10=1 b1/01=8 d0-df=f"}
+          143: GOLDEN_COVE, 151: GOLDEN_COVE,
+          189: "20=f 2a-2b/01=f 48/01=4 75/01=4 a3/08=4 a3/0c=4 a4/04=1 a4/08=1 a4/10=1 b1/01=8 d0-df=f"}
 LIMITS[45] = LIMITS[42]
 USUAL = {0: 3e9, 1: 1.5e9, 4: 2e8, 5: 4e6, 7: 6e8, 8: 9e8}
 
@@ -84,7 +85,8 @@ class Simulated(Case):
             files["/proc/cpuinfo"] = files["/proc/cpuinfo"].replace("flags\t\t:", "flags\t\t: hypervisor") + "\nflags\t: hypervisor"
         files = {name: content for name, content in files.items() if content is not None}
         self.machine, description = self.folder / "machine.txt", self.folder / "pmu.txt"
-        self.machine.write_text("".join(f"{name}\t" + content.replace("\n", "\\n").replace("\t", "\\t") + "\n" for name, content in files.items()))
+        self.machine.write_text("".join(f"{name}\t" + content.replace("\n", "\\n").replace("\t", "\\t") + "\n"
+                                        for name, content in files.items()))
         description.write_text(describe(files, **hardware))
         Path(f"{description}.log").write_text("")
         self.on = ["--machine", self.machine]

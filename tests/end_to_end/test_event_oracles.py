@@ -78,7 +78,8 @@ class Oracles(Case):
             self.assertNotEqual(status["cpu"], status["id"])
 
     def test_other_architectures(self):
-        for cpu, name, config in ("0x00800200", "PM_RUN_INST_CMPL", "0x500fa"), ("0x489-0x8000000000000007-0x1", "FW_MISALIGNED_STORE", "0x8000000000000001"):
+        for cpu, name, config in ("0x00800200", "PM_RUN_INST_CMPL", "0x500fa"), ("0x489-0x8000000000000007-0x1", "FW_MISALIGNED_STORE",
+                                                                                 "0x8000000000000001"):
             [answer] = self.answers([name], "--catalog", CATALOGS, "--force-cpu", cpu)
             self.assertEqual((answer["config"], answer["names"][0]), (config, name))
 
@@ -108,7 +109,8 @@ class Oracles(Case):
     @needs_perf
     @needs_x86
     def test_the_installed_perf_on_mocked_machines(self):
-        common = ["r01c301b1", "cycles:k", "LLC-load-misses", "dTLB-stores", "l1d-loads:u", "cpu/event=0x3c,cmask=2,inv,edge/u", "cpu/instructions/"]
+        common = ["r01c301b1", "cycles:k", "LLC-load-misses", "dTLB-stores", "l1d-loads:u", "cpu/event=0x3c,cmask=2,inv,edge/u",
+                  "cpu/instructions/"]
         cases = {"cascadelake": ("GenuineIntel-6-55-7", ["cycle_activity.stalls_l3_miss:u", "frontend_retired.dsb_miss", "mem-loads",
                                                          "ocr.all_data_rd.l3_hit.any_snoop", "cpu_clk_unhalted.thread_any"]),
                  "haswell": ("GenuineIntel-6-3C-3", ["cycle_activity.stalls_ldm_pending", "mem_trans_retired.load_latency_gt_64"]),
@@ -119,7 +121,8 @@ class Oracles(Case):
             mocked = {**os.environ, "SYSFS_PATH": unpack_machine(file, self.folder / machine), "PERF_CPUID": cpuid}
             for answer in self.answers(common + own, "--machine", file, "--catalog", CATALOGS):
                 with self.subTest(machine=machine, event=answer["input"]):
-                    self.assertEqual(self.perfs(answer["input"], mocked), {key: int(value, 16) for key, value in answer["attr"].items() if value != "0x0"})
+                    self.assertEqual(self.perfs(answer["input"], mocked),
+                                     {key: int(value, 16) for key, value in answer["attr"].items() if value != "0x0"})
                     if answer["fields"] and answer["config"]:
                         self.assertEqual(self.perfs(answer["perf"], mocked).get("config", 0), int(answer["config"], 16) & ~0x530000)
 

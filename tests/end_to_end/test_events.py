@@ -20,7 +20,8 @@ class Event(Case):
         return answer
 
     def test_every_spelling_of_one_code(self):
-        spellings = ["DEMO.OPS:c2:i1", "demo.ops:cmask=2:inv", "Demo.Ops:c=2:i=1:u", "DEMO:OPS:c2:i1", "r28001f6", "r0x28001f6", "0x28001f6",
+        spellings = ["DEMO.OPS:c2:i1", "demo.ops:cmask=2:inv", "Demo.Ops:c=2:i=1:u", "DEMO:OPS:c2:i1", "r28001f6", "r0x28001f6",
+                     "0x28001f6",
                      "cpu/event=0xf6,umask=1,cmask=2,inv/", "cpu/demo.ops,cmask=2,inv=1/k", "cpu/r28001f6/", "cpu/config=0x28001f6/",
                      "event=246,umask=0x01,inv,cmask=2", "demo_ops:c2:i1",
                      "DEMO.OPS/cmask=2,inv/", "DEMO.WAIT/event=0xf6,umask=1,cmask=2,inv/"]
@@ -32,7 +33,8 @@ class Event(Case):
         cases = [("skx", "DEMO.WAIT", "0x140014f5", "0x0"), ("skx", "inst_retired.any", "0xc0", "0x0"),
                  ("skx", "DEMO.SLOW_LOAD", "0x1cd", "0x40"), ("skx", "DEMO.FAR", "0x1b7", "0x3f00000001"),
                  ("skx", "DEMO.FAR:ocr_msr_val=0x5", "0x1b7", "0x5"), ("skx", "OFFCORE_RESPONSE.READ.FAR.HIT", "0x1b7", "0x3f803c0001"),
-                 ("skx", "offcore_response:request=READ:response=FAR.HIT", "0x1b7", "0x3f803c0001"), ("skx", "UNC_M_DEMO.RD", "0x304", "0x0"),
+                 ("skx", "offcore_response:request=READ:response=FAR.HIT", "0x1b7", "0x3f803c0001"),
+                 ("skx", "UNC_M_DEMO.RD", "0x304", "0x0"),
                  ("adl-atom", "DEMO.OPS", "0x4f8", "0x0"), ("GenuineIntel-6-55-[01234]", "DEMO.OPS", "0x1f6", "0x0"),
                  ("zen4", "demo_fused", "0x1000000d0", "0x0"), ("ivb", "DEMO.TABBED", "0xaf5", "0x0"),
                  ("neoverse-n1", "demo_standard", "0x3b", "0x0"), ("cortex-a9", "DEMO_RETURN", "0x6e", "0x0"),
@@ -109,7 +111,8 @@ class Event(Case):
 
     @needs_x86
     def test_libpfm_needs_no_variables_and_heeds_none(self):
-        answers = self.json("event", "snb::ARITH:FPU_DIV", "amd64_fam17h_zen2::RETIRED_INSTRUCTIONS:u", "skx::UOPS_EXECUTED:THREAD:c=2:i:pp",
+        answers = self.json("event", "snb::ARITH:FPU_DIV", "amd64_fam17h_zen2::RETIRED_INSTRUCTIONS:u",
+                            "skx::UOPS_EXECUTED:THREAD:c=2:i:pp",
                             env={**os.environ, "LIBPFM_FORCE_PMU": "knl"})
         self.assertEqual([answer["perf"] for answer in answers],
                          ["cpu/event=0x14,umask=0x1,cmask=1,edge=1/", "cpu/event=0xc0/u", "cpu/event=0xb1,umask=0x1,cmask=2,inv=1/pp"])
@@ -129,7 +132,8 @@ class Event(Case):
             self.assertEqual((answer["pmu"], answer["units"], answer["names"]), ("uncore_imc", 2, ["UNC_M_DEMO.RD", "cas_count_read"]))
         absent = self.event(SKX, "UNC_IIO_DEMO")
         self.assertEqual((absent["config"], absent["perf"]), (None, "uncore_iio/event=0x83,umask=0x4,ch_mask=0x1,fc_mask=0x7/"))
-        self.assertEqual(self.event([], "mem:0x1000/8:w")["attr"], {"type": "0x5", "config": "0x0", "config1": "0x1000", "config2": "0x8", "bp_type": "0x2"})
+        self.assertEqual(self.event([], "mem:0x1000/8:w")["attr"],
+                         {"type": "0x5", "config": "0x0", "config1": "0x1000", "config2": "0x8", "bp_type": "0x2"})
         self.assertEqual(self.event([], "cs")["names"], ["context-switches"])
 
     def test_lists_and_standard_input(self):
@@ -195,7 +199,8 @@ class Perf(Case):
         fake = self.folder / "perf"
         fake.write_text('#!/bin/sh\nprintf "%s|" "$@" "$LIBPFM_ENCODE_INACTIVE"; exit 7\n')
         fake.chmod(0o755)
-        done = self.whystall("perf", *SKX, "stat", "-e", "ARITH:DIVIDER_ACTIVE", "a b", "$(x)", env={**os.environ, "PATH": str(self.folder)})
+        done = self.whystall("perf", *SKX, "stat", "-e", "ARITH:DIVIDER_ACTIVE", "a b", "$(x)",
+                             env={**os.environ, "PATH": str(self.folder)})
         self.assertEqual((done.returncode, done.stdout.split("|")[3:]), (7, ["a b", "$(x)", "", ""]))
         fake.unlink()
         self.assertEqual(self.whystall("perf", "stat", env={**os.environ, "PATH": str(self.folder)}).returncode, 127)

@@ -84,7 +84,8 @@ class Stat(Case):
     def test_delay(self):
         run = self.stat("-D", 60000, "-e", "faults:u", "true")
         self.assertEqual((run.counts["faults:u"], list(run.findings)[0]), (None, "too-short"))
-        self.assertGreater(self.stat("-D", 1, "-e", "faults:u", "sh", "-c", f"sleep 0.5; {sys.executable} -c '{TOUCH}'").counts["faults:u"], 5000)
+        self.assertGreater(self.stat("-D", 1, "-e", "faults:u", "sh", "-c", f"sleep 0.5; {sys.executable} -c '{TOUCH}'").counts["faults:u"],
+                           5000)
 
     def test_control(self):
         for name in "ctl", "ack":
@@ -104,7 +105,8 @@ class Stat(Case):
 
     def test_every_thread_of_an_attached_process(self):
         process = self.start_threads(50)
-        watcher = self.start(WHYSTALL, "stat", "--save", self.saved, "--per-thread", "-e", "faults:u", "-p", process.pid, "-I", 10, "--summary")
+        watcher = self.start(WHYSTALL, "stat", "--save", self.saved, "--per-thread", "-e", "faults:u", "-p", process.pid, "-I", 10,
+                             "--summary")
         watcher.stderr.readline()
         process.stdin.write("go\n")
         process.stdin.flush()
@@ -148,7 +150,8 @@ class Stat(Case):
     def test_only_the_text_follows_the_locale(self):
         subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", self.folder / "de"], check=True)
         german = {**os.environ, "LOCPATH": str(self.folder), "LC_ALL": "de"}
-        for options, expected in ([], r" \d\.\d{3} +faults"), (["--no-big-num"], r"\d+,\d\d msec[^$]* \d{4} +faults"), (["-x;"], r"^\d+\.\d\d;msec"):
+        for options, expected in ([], r" \d\.\d{3} +faults"), (["--no-big-num"], r"\d+,\d\d msec[^$]* \d{4} +faults"), (["-x;"],
+                                                                                                                        r"^\d+\.\d\d;msec"):
             done = self.whystall("stat", *options, "-e", "task-clock:u,faults:u", sys.executable, "-c", TOUCH, env=german)
             self.assertRegex(done.stderr, expected)
 
@@ -196,7 +199,8 @@ class Stat(Case):
         run = self.stat("--estimate", "-x,", SUBJECT, "chase", 0.6, wrapper=refusing("perf"))
         rows = {line.split(",")[2]: line.split(",") for line in run.report.splitlines() if not line.startswith("#")}
         self.assertGreater(float(rows["stalled-cycles-memory"][5]), 50)
-        self.assertEqual([row["event"] for row in run.result["counts"] if row["status"] == "estimated"], run.findings["estimated"]["events"])
+        self.assertEqual([row["event"] for row in run.result["counts"] if row["status"] == "estimated"],
+                         run.findings["estimated"]["events"])
         self.assertEqual((run.status, "# [estimated]" in run.report), (0, True))
 
     @needs_perf
@@ -209,7 +213,8 @@ class Stat(Case):
             return [" ".join(line.split()) for line in text.splitlines() if line.strip() and not line.startswith("# [")]
 
         events = ["-e", "task-clock,cs,faults"]
-        cases = [events, ["-x,"], ["-j"], ["-n"], [*events, "-r", "3", "--table"], [*events, "-r", "2", "-x", "\\t"], ["-e", "faults,duration_time"],
+        cases = [events, ["-x,"], ["-j"], ["-n"], [*events, "-r", "3", "--table"], [*events, "-r", "2", "-x", "\\t"],
+                 ["-e", "faults,duration_time"],
                  [*events, "-p", str(os.getpid())], [*events, "--per-thread", "-t", str(os.getpid())], [*events, "-D", "1"]]
         for scope in [], ["-A"], ["--per-core"], ["--per-socket"], ["--per-die"], ["--per-node"]:
             cases += [["-a", "-e", "cpu-clock", *scope, *style, "-I", "5000"] for style in ([], ["-x,"], ["-j"])]

@@ -41,7 +41,8 @@ class Counting(Stat):
     def test_a_pinned_event_that_loses_the_pmu(self):
         self.simulate(SERVER, counters=1)
         run = self.stat("-e", "branches:D,branch-misses:D")
-        self.assertEqual((run.counts, run.findings["never-scheduled"]["events"]), ({"branches:D": 2e8, "branch-misses:D": None}, ["branch-misses:D"]))
+        self.assertEqual((run.counts, run.findings["never-scheduled"]["events"]),
+                         ({"branches:D": 2e8, "branch-misses:D": None}, ["branch-misses:D"]))
 
     def test_a_group_that_is_too_large_is_split_and_says_so(self):
         self.simulate(SERVER, counters=2)
@@ -73,7 +74,8 @@ class Counting(Stat):
     def test_uncore_counts_the_sockets_of_the_chosen_cpus(self):
         sockets = {f"/sys/devices/system/cpu/cpu{cpu}/topology/physical_package_id": "1" for cpu in (2, 3)}
         self.simulate(SERVER, {**sockets, f"{DEVICES}uncore_imc_0/cpumask": "0,2"}, rates={0x304: 2**20})
-        self.assertEqual([self.stat("-C", cpus, "-e", "uncore_imc_0/cas_count_read/").result["counts"][0]["value"] for cpus in ("1", "0,3")], [64, 128])
+        self.assertEqual([self.stat("-C", cpus, "-e", "uncore_imc_0/cas_count_read/").result["counts"][0]["value"]
+                          for cpus in ("1", "0,3")], [64, 128])
 
     def test_json_notes_and_figures_stay_with_their_events(self):
         self.simulate(SERVER, errors={0xc4: errno.EBUSY})
@@ -85,7 +87,8 @@ class Counting(Stat):
         self.simulate(SERVER)
         for options, expected in (("-A", {"CPU1": 3e9, "CPU2": 3e9, "CPU3": 3e9}), ("--per-core", {"S0-D0-C0": 3e9, "S0-D0-C1": 6e9}),
                                   ("--per-socket", {"S0": 9e9}), ("--per-die", {"S0-D0": 9e9}), ("--per-node", {"N0": 9e9})):
-            self.assertEqual({row["scope"]: row["value"] for row in self.stat("-C", "1-3", options, "-e", "cycles").result["counts"]}, expected)
+            self.assertEqual({row["scope"]: row["value"] for row in self.stat("-C", "1-3", options, "-e", "cycles").result["counts"]},
+                             expected)
 
     def test_cpus_that_go_offline(self):
         self.simulate(SERVER, unplugged_cpu=2)
@@ -102,7 +105,8 @@ class Counting(Stat):
 
     def test_top_downs_shares_are_put_behind_slots(self):
         self.simulate(HYBRID, rates={0x8000: 7e8})
-        self.assertEqual(self.stat("-e", "cpu_core/topdown-retiring/,cs,cpu_core/topdown-fe-bound/").counts["cpu_core/topdown-retiring/"], 7e8)
+        self.assertEqual(self.stat("-e", "cpu_core/topdown-retiring/,cs,cpu_core/topdown-fe-bound/").counts["cpu_core/topdown-retiring/"],
+                         7e8)
 
 
 class Stalls(Stat):
@@ -120,7 +124,8 @@ class Stalls(Stat):
         self.simulate(SERVER, rates=self.RATES)
         report = self.stat("-d").report
         self.assertEqual(re.findall(r"([\d.]+)% (\w+) cycles idle", report),
-                         [("10.00", "frontend"), ("60.00", "backend"), ("50.00", "memory"), ("10.00", "L2"), ("5.00", "L3"), ("25.00", "DRAM")])
+                         [("10.00", "frontend"), ("60.00", "backend"), ("50.00", "memory"), ("10.00", "L2"), ("5.00", "L3"),
+                          ("25.00", "DRAM")])
         self.assertIn("CYCLE_ACTIVITY.STALLS_MEM_ANY", report)
 
     def test_csv_and_json_keep_perfs_events_and_name_a_substitute(self):
@@ -170,7 +175,8 @@ class Gaps(Stat):
         self.assertEqual(list(self.stat("-e", "cs,cpu/cycles/,cycles:u").counts), ["cs:u", "cpu/cycles/u", "cycles:u"])
 
     def test_no_pmu_names_the_host(self):
-        for sign, expected in ("VMware, Inc.", "vpmc.enable"), ("Google Compute Engine", "--performance-monitoring-unit"), ("", "hypervisor's settings"):
+        for sign, expected in ("VMware, Inc.", "vpmc.enable"), ("Google Compute Engine",
+                                                                "--performance-monitoring-unit"), ("", "hypervisor's settings"):
             self.simulate(SERVER, {f"{DEVICES}cpu/type": None, "/sys/class/dmi/id/product_name": sign}, guest=1)
             run = self.stat()
             self.assertEqual((list(run.findings), run.report.count("<not supported>")), (["no-pmu"], 7))
@@ -196,7 +202,8 @@ class Gaps(Stat):
 class EachMachine(Stat):
     def test_stalled_cycles_everywhere(self):
         special = {"sandybridge-ep": "unreliable-event", "zen2": "estimated", "cortex-a15": "estimated"}
-        for name in "alderlake cascadelake haswell icelake-server lunarlake sandybridge-ep sapphirerapids zen2 zen4 neoverse-v1 cortex-a15".split():
+        intel = "alderlake cascadelake haswell icelake-server lunarlake sandybridge-ep sapphirerapids"
+        for name in f"{intel} zen2 zen4 neoverse-v1 cortex-a15".split():
             with self.subTest(name):
                 self.simulate(SHARED / f"machines/{name}.txt", shares={"cpu_core": 0.5, "cpu_atom": 0.5}, usual_rate=1e6)
                 run = self.stat()
@@ -218,7 +225,8 @@ class BesidePerf(Stat):
         self.simulate(SERVER, {"/sys/devices/system/cpu/online": f"0-{os.cpu_count() - 1}"})
         theirs = {**self.env, "SYSFS_PATH": unpack_machine(self.machine, self.folder), "PERF_CPUID": "GenuineIntel-6-55-4"}
         events = "cs,faults,cycles,instructions,branches,branch-misses,cache-references,cache-misses,L1-dcache-loads,L1-dcache-load-misses"
-        cases = [["-e", f"task-clock,{events}"], ["-e", "{cycles,instructions}:u,r1f0,cpu/event=0xc4,name=mine/k"], ["-r", "2", "-e", "cycles"],
+        cases = [["-e", f"task-clock,{events}"], ["-e", "{cycles,instructions}:u,r1f0,cpu/event=0xc4,name=mine/k"],
+                 ["-r", "2", "-e", "cycles"],
                  ["-a", "-e", "cycles,instructions,uncore_imc/cas_count_read/"], ["-C", "0,1", "-A", "-e", "cycles,instructions"],
                  ["--no-scale", "-e", "r1f0,r1f1,r1f2,r1f3,r1f4"], ["--all-user", "-e", "cs"]]
         cases += [["-a", f"--per-{scope}", "-e", "cycles,instructions"] for scope in ("core", "die", "socket")]

@@ -14,7 +14,8 @@ from simulation import DEVICES, Simulated
 SERVER, HYBRID, BIG_LITTLE = (FIXTURES / f"machines/{name}.txt" for name in ("server", "hybrid", "big-little"))
 NO_SMT = {"/sys/devices/system/cpu/smt/active": "0"}
 # A Skylake that waits for DRAM: 10% frontend, 5% bad speculation, 70% backend and 15% retiring, of 12e9 slots a second.
-WAITING = {0x3c: 3e9, 0xc0: 1.7e9, 0x19c: 1.2e9, 0x10e: 2.2e9, 0x2c2: 1.8e9, 0x10d: 5e7, 0x400019c: 2e8, 0xc5: 9e6, 0x10401c3: 1e6, 0x4c2: 1e8,
+WAITING = {0x3c: 3e9, 0xc0: 1.7e9, 0x19c: 1.2e9, 0x10e: 2.2e9, 0x2c2: 1.8e9, 0x10d: 5e7, 0x400019c: 2e8, 0xc5: 9e6, 0x10401c3: 1e6,
+           0x4c2: 1e8,
            0x140014a3: 1.8e9, 0x40004a3: 1.9e9, 0x40a6: 0, 0x2a6: 7e7, 0x4a6: 2e8, 0xc000ca3: 1.7e9, 0x50005a3: 1.6e9, 0x60006a3: 1.5e9,
            0x2d1: 1e7, 0x40d1: 0, 0x8d1: 2e7, 0x1000248: 0}
 STARVED = {0x19c: 8e9, 0x400019c: 1.8e9}
@@ -41,14 +42,16 @@ class Trees(Topdown):
         self.simulate(SERVER, NO_SMT, rates=WAITING)
         roots = {"Frontend_Bound", "Bad_Speculation", "Backend_Bound", "Retiring"}
         self.assertEqual(set(self.run_on("--nodes", "+dram*").percent) - roots, {"Memory_Bound", "DRAM_Bound"})
-        self.assertEqual(set(self.run_on("-l", 2, "--nodes", "-*_Operations,^*Bound,-Fetch*").percent) - roots, {"Branch_Mispredicts", "Machine_Clears"})
+        self.assertEqual(set(self.run_on("-l", 2, "--nodes", "-*_Operations,^*Bound,-Fetch*").percent) - roots,
+                         {"Branch_Mispredicts", "Machine_Clears"})
         done = self.whystall(*self.on, "--nodes", "+Nothing", "true", env=self.env)
         self.assertEqual((done.returncode, "unknown metric, group or node '+Nothing'" in done.stderr), (2, True))
 
     def test_toplevs_columns(self):
         self.simulate(SERVER, NO_SMT, rates=WAITING)
         rows = {row["Area"]: row for row in csv.DictReader(io.StringIO(self.run_on("-l", 3, "-x", ",").report))}
-        self.assertEqual([rows["Backend_Bound.Memory_Bound.DRAM_Bound"][key] for key in ("Value", "Unit", "Bottleneck")], ["50.0", "% Clocks", "<=="])
+        self.assertEqual([rows["Backend_Bound.Memory_Bound.DRAM_Bound"][key] for key in ("Value", "Unit", "Bottleneck")],
+                         ["50.0", "% Clocks", "<=="])
         self.assertEqual(rows["Retiring"]["Unit"], "% Slots <")
 
     def test_out_of_range(self):
@@ -84,7 +87,8 @@ class Trees(Topdown):
         self.assertEqual(([part["scope"] for part in run.result["parts"]], "smt-estimate" in run.findings), (["CPU1", "CPU2"], True))
 
     def test_one_tree_for_each_type_of_core(self):
-        shares = {0x400: 1e10, 0x8000: 1e9, 0x8100: 1e9, 0x8200: 1e9, 0x8300: 7e9, 0x8700: 6e9, 0x10ad: 0, 0x71: 9e9, 0x74: 3e9, 0xc2: 1.5e9}
+        shares = {0x400: 1e10, 0x8000: 1e9, 0x8100: 1e9, 0x8200: 1e9, 0x8300: 7e9, 0x8700: 6e9, 0x10ad: 0, 0x71: 9e9, 0x74: 3e9,
+                  0xc2: 1.5e9}
         self.simulate(HYBRID, rates=shares, shares={"cpu_core": 0.75, "cpu_atom": 0.25})
         run = self.run_on()
         self.assertEqual([(part["scope"], part["cpu_s"], part["verdict"]["cause"]) for part in run.result["parts"]],
@@ -120,13 +124,16 @@ class Planning(Topdown):
         (folder / "demo").mkdir(parents=True)
         (folder / "mapfile.csv").write_text("GenuineIntel-6-55,v1,demo,core\n")
         formulas = {"good": "INST_RETIRED.ANY / cycles", "broken": "1 + * 2", "hen": "egg + 1", "egg": "hen", "uses_broken": "broken / 2"}
-        (folder / "demo/metrics.json").write_text(json.dumps([{"MetricName": name, "MetricExpr": text, "MetricGroup": "Demo"} for name, text in formulas.items()]))
+        (folder / "demo/metrics.json").write_text(json.dumps([{"MetricName": name, "MetricExpr": text, "MetricGroup": "Demo"}
+                                                              for name, text in formulas.items()]))
         self.simulate(SERVER, NO_SMT, rates=WAITING)
         run = self.run_on("--catalog", self.folder / "catalog", "-M", "demo")
         self.assertEqual([(metric["name"], round(metric["value"], 3)) for metric in run.result["metrics"]], [("good", 0.567)])
-        self.assertRegex(" ".join(run.report.split()), r"egg is in a cycle with hen.*formula of broken is wrong: a value is missing at character 5")
+        self.assertRegex(" ".join(run.report.split()),
+                         r"egg is in a cycle with hen.*formula of broken is wrong: a value is missing at character 5")
         self.assertEqual(run.cause, "memory")
-        self.assertRegex(self.whystall("stat", *self.on, "--catalog", self.folder / "catalog", "-M", "good", "true", env=self.env).stderr, r"# +0.57 +good")
+        self.assertRegex(self.whystall("stat", *self.on, "--catalog", self.folder / "catalog", "-M", "good", "true", env=self.env).stderr,
+                         r"# +0.57 +good")
 
     def test_stat_topdown(self):
         self.simulate(SERVER, NO_SMT, rates=WAITING)
