@@ -112,6 +112,7 @@ int run(RunRequest& request) {
   if (prints) {
     PlanDescription plan = describe_plan(sources, *method, request.measure.command, request.given.has("json"));
     append(plan.findings, notes);
+    if (request.measure.runs > 1) plan.perf.insert(plan.perf.begin() + 2, {"-r", std::to_string(request.measure.runs)});
     return print(request.given.has("json") ? plan_json(plan) : plan_text(plan, style_for(STDOUT_FILENO)));
   }
   if (!is_sampled) return deliver(request, measure_counters_only(sources, *method, request.measure), notes);

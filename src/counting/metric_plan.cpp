@@ -167,6 +167,14 @@ void merge_if_free(Analysis& analysis, StagePlanner& planner) {
   analysis.stages[1] = {};
 }
 
+// Events of level 1 that no code leaves at zero: issued, retired, frontend and backend slots.
+constexpr auto always_counting = std::to_array<u64>({
+    0x10e, 0x1ae, 0x2c2,       0x19c,       0x2a4, 0x8000,        // Intel's big cores
+    0xc2,  0x72,  0x71,        0x74,                              // and small ones
+    0x7aa, 0xc1,  0x1000001a0, 0x100001ea0,                       // AMD
+    0x3b,  0x3a,  0x3e,        0x3d,        0x3f,  0x23,   0x24,  // Arm
+});
+
 class Planner {
  public:
   Planner(Sources& sources, const MetricChoice& choice, CounterPlan& counters)
@@ -218,7 +226,7 @@ class Planner {
     }
   }
 
-  // The roots must all be there, and something besides cycles must count.
+  // The roots must all be there, and their events must count.
   std::optional<Problem> check_roots(Analysis& analysis, StagePlanner& planner) {
     Model& model = analysis.model;
     Stage roots;
@@ -232,12 +240,15 @@ class Planner {
         return Problem{"", needs.fault->cause, needs.fault->remedy,
                        needs.is_broken ? EILSEQ : needs.fault->error_number};
     }
-    const auto is_alive = [&](const auto& count) {
-      const u64 code = model.events()[count.first].encodings.front().config.value_or(Config{})[0];
-      return count.second > 0 && !holds(std::array<u64, 5>{0x3c, 0x20003c, 0x76, 0x11, 0xff}, code) && code != 0x400;
+    const auto is_dead = [&](const auto& count) {
+      return count.second == 0 &&
+             holds(always_counting, model.events()[count.first].encodings.front().config.value_or(Config{})[0]);
     };
-    if (!choice_.tries || !choice_.must_count || std::ranges::any_of(counts, is_alive)) return std::nullopt;
-    return Problem{"", "its events open, but read zero on a loop that must make them count",
+    const auto dead = std::ranges::find_if(counts, is_dead);
+    if (dead == counts.end()) return std::nullopt;
+    return Problem{"",
+                   fmt::format("its events open, but {} read zero on a loop that must make it count",
+                               model.events()[dead->first].input),
                    "a hypervisor may filter them; `whystall stat` shows what does count"};
   }
 

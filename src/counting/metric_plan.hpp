@@ -38,8 +38,7 @@ struct MetricPlan {
 struct MetricChoice {
   Selection selection;
   bool drills = false;
-  bool tries = true;        // on this machine's kernel
-  bool must_count = false;  // a tree whose events all read zero is passed over
+  bool tries = true;  // on this machine's kernel
   bool may_be_core_wide = true;
   bool may_be_shared = true;  // the uncore's events may be used
   std::string modes{};

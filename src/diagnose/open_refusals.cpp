@@ -134,9 +134,9 @@ Finding explain_refusal(const Refusal& refusal, const Platform& platform, const 
 }
 
 Finding explain_user_only(const Machine& machine) {
-  return {"denied", "only user mode was counted, as :u shows",
-          fmt::format("kernel.perf_event_paranoid is {}; so context switches, migrations and tracepoints read 0, while "
-                      "the clocks still include the kernel",
+  return {"denied", "only user mode was counted",
+          fmt::format("kernel.perf_event_paranoid is {}; so what happens in the kernel, such as context switches, is "
+                      "missing from all but the clocks",
                       machine.paranoid.value_or(2)),
           "for kernel mode too, give whystall CAP_PERFMON, or " + lower_paranoia(1)};
 }

@@ -79,8 +79,12 @@ Result combined(TopdownSession& session, Locator& locator, Gathering& gathering,
   const bool has_values =
       std::ranges::any_of(counted.breakdown, [](const Node& node) { return node.percent.has_value(); });
   if (!has_values && std::ranges::any_of(result.breakdown, [](const Node& node) { return node.percent.has_value(); })) {
-    result.findings.push_back({"no-tree", "the shares are estimates from sampling", "the counters gave no values", ""});
+    if (!counted.breakdown.empty())
+      result.findings.push_back(
+          {"no-tree", "the shares are estimates from sampling", "the counters gave no values", ""});
     append(result.findings, counted.findings);
+    result.metrics = std::move(counted.metrics);
+    result.counts = std::move(counted.counts);
     return result;
   }
   if (result.verdict.cause != Cause::kernel && result.verdict.cause != Cause::waiting) result.verdict = counted.verdict;
@@ -125,7 +129,7 @@ Expected<Method> choose_method(Sources& sources, const CounterOptions& options, 
   TargetChoice& target = method.topdown.target;
   MetricChoice choice = options.metrics;
   choice.tries = !only_plans;
-  choice.must_count = options.method == MethodChoice::automatic;
+
   choice.may_be_shared = target.is_cpu_wide();
   const bool is_own_command =
       !target.is_cpu_wide() && !target.is_attached() && target.aggregation == Aggregation::whole;

@@ -37,7 +37,7 @@ std::vector<std::string> target_options(const TopdownOptions& options) {
                                               "--per-die", "--per-socket", "--per-node"};
   std::vector<std::string> arguments;
   if (target.is_cpu_wide()) arguments.emplace_back("-a");
-  if (target.cpus && !target.all_cpus && target.is_cpu_wide()) arguments = {"-C", list(*target.cpus)};
+  if (target.cpus) arguments = {"-C", list(*target.cpus)};
   if (!target.processes.empty()) append(arguments, {"-p", list(target.processes)});
   if (!target.threads.empty()) append(arguments, {"-t", list(target.threads)});
   if (target.aggregation != Aggregation::whole)
@@ -81,8 +81,13 @@ PlanDescription describe_plan(Sources& sources, Method& method, const std::vecto
     append(spelt, {"msr/tsc/", "duration_time"});
   TopdownOptions options = method.topdown;
   // The CPUs of another machine are not known.
-  options.target.all_cpus = options.target.all_cpus ||
-                            (method.plan.is_per_core && options.target.cpus == sources.platform().machine.online_cpus);
+  if (method.plan.is_per_core && options.target.cpus == sources.platform().machine.online_cpus) {
+    options.target.all_cpus = true;
+    options.target.cpus.reset();
+  }
+  if (options.reruns && description.groups.size() > 1)
+    description.findings.push_back({"reruns", "in this perf command the groups take turns",
+                                    "perf has no --no-multiplex", "run it once for each group"});
   append(description.perf, target_options(options));
   append(description.perf, {"-e", join(spelt, ",")});
   if (!command.empty()) description.perf.emplace_back("--");

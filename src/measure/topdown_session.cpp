@@ -33,6 +33,34 @@ void add_to(std::vector<Tally>& tallies, const Readings& readings,
   }
 }
 
+void set_runs(MetricPlan& plan, int runs) {
+  for (Analysis& analysis : plan.analyses) {
+    for (Stage& stage : analysis.stages) {
+      for (MetricGroup& group : stage.groups) group.runs = runs;
+    }
+  }
+}
+
+// One CPU's or thread's nodes are no surer than those of the whole.
+std::vector<Node> with_margins_of(const std::vector<Node>& whole, std::vector<Node> part) {
+  for (Node& node : part) {
+    const auto same = std::ranges::find(whole, node.name, &Node::name);
+    if (!node.margin && same != whole.end()) node.margin = same->margin;
+  }
+  return part;
+}
+
+void note_missing_values(const std::vector<MetricValue>& metrics, std::vector<Finding>& findings) {
+  for (const MetricValue& metric : metrics) {
+    if (!metric.value)
+      add_finding(findings, {"not-computed",
+                             "some metrics have no value",
+                             "their formulas divide by zero, or their events never got a counter",
+                             "",
+                             {metric.name}});
+  }
+}
+
 }  // namespace
 
 TopdownSession::TopdownSession(Sources& sources, MetricPlan& plan, CounterPlan& counters, TopdownOptions options,
@@ -105,7 +133,8 @@ void TopdownSession::take() {
   batches_.add(gained, start_s - std::exchange(taken_s_, start_s));
   if (locator_ != nullptr) locator_->collect();
   // Reading many counters on many CPUs is slow, and keeps to a small share of the time.
-  take_due_s_ = start_s + std::max(std::min(batches_.batch_s(), 0.4), 50 * (now_s() - start_s));
+  const double cost_s = now_s() - start_s;
+  take_due_s_ = start_s + std::max({std::min(batches_.batch_s(), 0.4), std::min(50 * cost_s, 0.4), 10 * cost_s});
 }
 
 void TopdownSession::enable_stage(Analysis& analysis, std::size_t stage, bool enabled) {
@@ -135,7 +164,8 @@ void TopdownSession::drill(std::size_t number, const std::vector<Tally>& tallies
   const bool is_new = stage != analysis.stages.end() && !stage->groups.empty();
   const auto next = static_cast<std::size_t>((is_new ? stage : own) - analysis.stages.begin());
   if (next != 0 && next != state.stage && analysis.stages.size() > 1) {
-    enable_stage(analysis, state.stage, false);
+    // Each interval has a verdict of its own, and needs the whole path for it.
+    if (options_.interval_s == 0) enable_stage(analysis, state.stage, false);
     enable_stage(analysis, state.stage = next, true);
     state.since_s = now_s();
   } else if (locator_ != nullptr && number == 0) {
@@ -169,7 +199,9 @@ std::vector<Part> TopdownSession::parts_of(const std::vector<Tally>& tallies, co
     part.cpu_s = std::max(part.cpu_s, tree.counted_s);
     append(part.breakdown, std::move(tree.nodes));
     append(part.metrics, std::move(tree.metrics));
-    part.verdict = judge_tree(part.breakdown);
+    part.verdict = part.breakdown.empty()
+                       ? Verdict{"Metrics only: there is no top-down tree.", std::nullopt, Cause::unknown}
+                       : judge_tree(part.breakdown);
   }
   std::erase_if(parts, [](const Part& part) { return part.verdict.text.empty(); });
   return parts;
@@ -228,8 +260,9 @@ std::vector<Count> TopdownSession::counts_of(const std::vector<Tally>& tallies) 
 }
 
 void TopdownSession::conclude(Result& result) {
-  // With reruns, each group's sums are already those of one run.
-  const double duration_s = options_.reruns ? elapsed_s() : elapsed_s_;
+  // Metrics that are counts or times are those of one run.
+  if (!options_.reruns) set_runs(plan_, std::max(runs_, 1));
+  const double duration_s = elapsed_s();
   std::vector<Part> types = parts_of(whole_, "", duration_s, &batches_);
   std::ranges::stable_sort(types, std::greater{}, [](const Part& part) {
     return std::pair{!part.breakdown.empty(), part.cpu_s};
@@ -245,6 +278,7 @@ void TopdownSession::conclude(Result& result) {
   if (sources_.core_count() > 1) append(result.parts, types);
   for (const auto& [scope, tallies] : by_scope_) {
     for (Part& part : parts_of(tallies, scope.label, duration_s, nullptr)) {
+      if (!part.breakdown.empty()) part.verdict = judge_tree(with_margins_of(result.breakdown, part.breakdown));
       if (part.cpu_s > 0) result.parts.push_back(std::move(part));
     }
   }
@@ -253,6 +287,7 @@ void TopdownSession::conclude(Result& result) {
   std::vector<Finding> findings = plan_.findings;
   append(findings, findings_);
   for (const Part& type : types) append(findings, tree_findings(type.breakdown));
+  note_missing_values(result.metrics, findings);
   if (types.empty())
     findings.push_back({"too-short", "nothing was counted", "the program did not run while the counters were on", ""});
   for (Analysis& analysis : plan_.analyses) {
@@ -264,7 +299,7 @@ void TopdownSession::conclude(Result& result) {
          "-l 3 measures them all throughout, and -I 1000 shows the phases"});
   }
   if (runs_needed() > 1) {
-    findings.push_back({"reruns", fmt::format("the events come from {} separate runs", runs_needed()),
+    findings.push_back({"reruns", fmt::format("the events come from {} separate runs", std::min(runs_, runs_needed())),
                         "nothing took turns, so the nodes are right only if every run does the same", ""});
   }
   for (const Finding& finding : findings) add_finding(result.findings, finding);

@@ -22,6 +22,12 @@ double count_scopes(Platform& platform, Aggregation aggregation) {
   return static_cast<double>(scopes.size());
 }
 
+std::string name_of_code(Sources& sources, const Encoding& encoding, std::string_view spelt) {
+  const auto [code, modifiers] = cut(spelt, ':');
+  const std::vector<Entry> names = decode(sources, encoding).exact;
+  return fmt::format("{}{}{}", names.empty() ? code : names.front().name, modifiers.empty() ? "" : ":", modifiers);
+}
+
 std::string key_of(const ResolvedEvent& event) {
   std::string key;
   for (const char mode : {'u', 'k'}) key += event.modifiers.excludes(mode) ? '-' : mode;
@@ -141,6 +147,9 @@ Model::Meaning Model::meaning_of_event(const std::string& name) {
   if (event.modifiers.letters.find_first_of("ukh") == std::string::npos && first.core)
     event.modifiers.letters += settings_.modes;
   const auto [at, is_new] = event_numbers_.try_emplace(key_of(event), events_.size());
+  const bool is_raw =
+      first.config && name.starts_with('r') && parse_number(fmt::format("0x{}", cut(name, ':').first.substr(1)));
+  if (is_new && is_raw) event.input = name_of_code(*sources_, first, name);
   if (is_new) events_.push_back(std::move(event));
   return {Meaning::Kind::event, at->second};
 }

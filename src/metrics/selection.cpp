@@ -32,12 +32,24 @@ std::optional<bool> verdict_of(std::string_view pattern, const Model::Metric& me
              : std::nullopt;
 }
 
+std::optional<bool> last_verdict_of(const std::vector<std::string>& patterns, const Model::Metric& metric,
+                                    std::vector<std::string>& unmatched) {
+  std::optional<bool> last;
+  for (const std::string& pattern : patterns) {
+    const std::optional<bool> verdict = verdict_of(pattern, metric);
+    if (verdict) last = verdict;
+    if (verdict || pattern == "!") std::erase(unmatched, pattern);
+  }
+  return last;
+}
+
 }  // namespace
 
 std::vector<std::size_t> select_metrics(const Model& model, const Selection& selection,
                                         std::vector<std::string>& unmatched) {
   const bool starts_empty = !selection.nodes.empty() && selection.nodes.front().starts_with('!');
   std::set<std::size_t> chosen;
+  std::set<std::size_t> removed;  // with all below them
   for (std::size_t number = 0; number < model.metrics().size(); ++number) {
     const Model::Metric& metric = model.metrics()[number];
     if (metric.entry.is("helper") || metric.entry.is("constant")) continue;
@@ -47,11 +59,10 @@ std::vector<std::size_t> select_metrics(const Model& model, const Selection& sel
       is_wanted = true;
       std::erase(unmatched, group);
     }
-    for (const std::string& pattern : selection.nodes) {
-      const std::optional<bool> verdict = verdict_of(pattern, metric);
-      is_wanted = verdict.value_or(is_wanted);
-      if (verdict || pattern == "!") std::erase(unmatched, pattern);
-    }
+    std::optional<bool> verdict = last_verdict_of(selection.nodes, metric, unmatched);
+    if (!verdict && metric.parent && removed.contains(*metric.parent)) verdict = false;
+    if (verdict == false) removed.insert(number);
+    is_wanted = verdict.value_or(is_wanted);
     if (is_wanted || (metric.level == 1 && selection.level > 0)) chosen.insert(number);
     // A node means little without those above it.
     for (auto above = metric.parent; is_wanted && selection.level > 0 && above; above = model.metrics()[*above].parent)

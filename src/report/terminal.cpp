@@ -68,7 +68,8 @@ void write_summary(Page& page, const Result& result) {
   if (time.paused_s >= 0.03 * time.elapsed_s && time.paused_s > 0.001)
     text += fmt::format(" Measuring held it up for {}.", format_seconds(time.paused_s));
   if (result.method == "counters") {
-    text += fmt::format(" The tree was counted, with the formulas of {}.", result.tree_source);
+    text += fmt::format(" The {} counted, with the formulas of {}.",
+                        result.breakdown.empty() ? "metrics were" : "tree was", result.tree_source);
     if (!result.located_by.empty())
       text += fmt::format(" The bottleneck's lines are from samples of {}.", result.located_by);
     if (!result.hotspots.empty())

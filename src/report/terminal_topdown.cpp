@@ -126,6 +126,7 @@ void write_counter_parts(Page& page, const Result& result) {
 }
 
 void write_figures(Page& page, const Result& result) {
+  if (result.method != "counters") write_metrics(page, result.metrics);
   std::vector<std::string> figures;
   for (const Count& count : result.counts) {
     if (count.figures.empty() || !count.figures[0].value) continue;

@@ -44,6 +44,7 @@ class Trees(Topdown):
         self.assertEqual(set(self.run_on("--nodes", "+dram*").percent) - roots, {"Memory_Bound", "DRAM_Bound"})
         self.assertEqual(set(self.run_on("-l", 2, "--nodes", "-*_Operations,^*Bound,-Fetch*").percent) - roots,
                          {"Branch_Mispredicts", "Machine_Clears"})
+        self.assertEqual({"Memory_Bound", "DRAM_Bound"} & set(self.run_on("-l", 3, "--nodes=-Memory_Bound").percent), set())
         done = self.whystall(*self.on, "--nodes", "+Nothing", "true", env=self.env)
         self.assertEqual((done.returncode, "unknown metric, group or node '+Nothing'" in done.stderr), (2, True))
 
@@ -168,6 +169,28 @@ class Methods(Topdown):
             done = self.whystall(*self.on, *options, "true", env=self.env)
             self.assertEqual((done.returncode, "no hardware counters" in done.stderr), (125, True))
 
+    def test_one_dead_event_is_enough_to_distrust_the_tree(self):
+        self.simulate(SERVER, NO_SMT, rates={**WAITING, 0x19c: 0}, guest=1)
+        self.assertIn("IDQ_UOPS_NOT_DELIVERED.CORE read zero", self.run_on().findings["no-tree"]["cause"])
+        for options in ["run", "--method", "counters"], ["stat", "--topdown"]:
+            done = self.whystall(*options, *self.on, "true", env=self.env)
+            self.assertEqual((done.returncode != 0, "read zero" in done.stderr), (True, True))
+
+    def test_repeats_give_the_counts_of_one_run(self):
+        self.simulate(SERVER, NO_SMT, rates=WAITING)
+        folder = self.folder / "catalog"
+        folder.mkdir()
+        (folder / "mapfile.csv").write_text("GenuineIntel-6-55-[0-9A-F],V1,/metrics.json,metrics,,,\n")
+        metric = {"MetricName": "Work", "Formula": "a", "Events": [{"Name": "INST_RETIRED.ANY", "Alias": "a"}]}
+        (folder / "metrics.json").write_text(json.dumps({"Metrics": [metric]}))
+        once, thrice = (self.run_on("--catalog", folder, "-l", 1, "-M", "Work", "-r", runs).result["metrics"][0] for runs in (1, 3))
+        self.assertAlmostEqual(thrice["value"] / once["value"], 1, places=3)
+
+    def test_drilling_gives_a_steady_program_steady_intervals(self):
+        self.simulate(SERVER, NO_SMT, rates=WAITING, real_time=1)
+        parts = self.run_on("-C", 0, "--drilldown", "-I", 300, command=("sleep", 1.6)).result["parts"]
+        self.assertEqual([part["verdict"]["node"] for part in parts[-3:-1]], ["DRAM_Bound"] * 2)
+
     def test_it_drills_down_and_samples_the_bottlenecks_event(self):
         self.simulate(SERVER, NO_SMT, rates=WAITING, real_time=1, max_precise=2)
         run = self.run_on(command=(SUBJECT, "chase", 1.5))
@@ -195,7 +218,8 @@ class Methods(Topdown):
     def test_no_verdict_when_the_margins_overlap(self):
         # Frontend and backend change places all the time, and are equal over the whole.
         self.simulate(SERVER, NO_SMT, rates=WAITING, later={0x19c: 8.4e9}, real_time=1, phase_s=0.05, counters=4)
-        run = self.run_on("-C", 0, "-l", 3, command=("sleep", 1))
+        run = self.run_on("-C", 0, "-A", "-l", 3, command=("sleep", 1))
+        self.assertEqual(run.result["parts"][0]["verdict"], run.result["verdict"])
         margins = {node["name"]: node["margin"] for node in run.result["breakdown"]}
         self.assertEqual((margins["Frontend_Bound"] > 3, margins["Retiring"] < 0.1), (True, True))
         overlap = abs(run.percent["Frontend_Bound"] - run.percent["Backend_Bound"]) < margins["Frontend_Bound"] + margins["Backend_Bound"]

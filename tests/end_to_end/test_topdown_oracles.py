@@ -127,7 +127,8 @@ class Oracles(Simulated):
         answers = json.loads(self.whystall("event", "--json", "--force-cpu", cpu, "--catalog", CATALOGS, *spellings).stdout)
         counts = [(int(answer["config"], 16), 1e3 * row["value"]) for row, answer in zip(rows, answers)
                   if answer["config"] and answer["pmu"] != "software"]
-        trees = [self.tree_from({**dict(counts), **run}, machine, cpu) for run in without_repeats(counts)]
+        # One file lacks AMD's dispatched operations, and a zero there would pass for a dead counter.
+        trees = [self.tree_from({0x7aa: 1e9, **dict(counts), **run}, machine, cpu) for run in without_repeats(counts)]
         compared = 0
         for metric in file["printed_metrics"]:
             name = plain(metric["name"]).removesuffix("_smt").replace(" ", "_")
