@@ -41,7 +41,7 @@ class TopdownSession final : public Observer {
   void enable_stage(Analysis& analysis, std::size_t stage, bool enabled);
   void take();
   void close_interval();
-  void drill(std::size_t analysis, const std::vector<Tally>& tallies);
+  void drill(std::size_t number, const std::vector<Tally>& tallies);
   [[nodiscard]] std::vector<Part> parts_of(const std::vector<Tally>& tallies, const std::string& scope,
                                            double duration_s, const Batches* batches);
   [[nodiscard]] std::vector<Count> counts_of(const std::vector<Tally>& tallies) const;
