@@ -227,7 +227,7 @@ class Planner {
   }
 
   // The roots must all be there, and their events must count.
-  std::optional<Problem> check_roots(Analysis& analysis, StagePlanner& planner) {
+  static std::optional<Problem> check_roots(Analysis& analysis, StagePlanner& planner) {
     Model& model = analysis.model;
     Stage roots;
     for (const std::size_t metric : analysis.stages[0].metrics) {

@@ -179,13 +179,16 @@ class Translator {
     return perf_spelling(event, encoding, pmu, extra);
   }
 
+  static bool looks_like_a_vendors(const std::string& text) {
+    return contains(text, "::") || (text.find_first_of("._") != std::string::npos && !contains(text, "/") &&
+                                    (!contains(text, ":") || contains(text, ".")));
+  }
+
   Expected<Spellings> event(const std::string& text) {
     ResolvedEvent resolved = resolve_quietly(sources_, text);
     if (resolved.failure && resolved.failure->id == "unknown-event") {
       // perf has tables of its own, so the name may still be good.
-      const bool looks_like_vendors = text.find_first_of("._") != std::string::npos && !contains(text, "/") &&
-                                      (!contains(text, ":") || contains(text, "."));
-      if (looks_like_vendors || contains(text, "::")) findings_.push_back(resolve(sources_, text).failure.value());
+      if (looks_like_a_vendors(text)) findings_.push_back(resolve(sources_, text).failure.value());
       return Spellings{{"", text}};
     }
     const bool is_plain = resolved.failure ? contains(text, "/") || !contains(text, ".") : resolved.perf_knows;

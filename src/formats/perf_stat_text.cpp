@@ -72,7 +72,7 @@ std::string figure_text(const Figure& figure, const NumberStyle& numbers) {
 }
 
 std::string text_prefix(const Count& row, const StatStyle& style) {
-  const std::string time = row.time_s ? fmt::format("{:16.9f} ", *row.time_s) : "";
+  std::string time = row.time_s ? fmt::format("{:16.9f} ", *row.time_s) : "";
   const std::string scope = printable(row.scope);
   const std::size_t dash = scope.rfind('-');
   switch (style.aggregation) {

@@ -48,7 +48,7 @@ std::vector<std::string> Control::take() {
 }
 
 void Control::acknowledge() const {
-  if (answers_) write_all(answers_.get(), {"ack\n", 5});  // with the zero, as perf sends it
+  if (answers_) write_all(answers_.get(), {"ack\n\0", 5});  // with the zero, as perf sends it
 }
 
 }  // namespace whystall

@@ -222,16 +222,17 @@ double Kernel::share_of_turns(int leader, bool ever) const {
     if (event.leader >= 0 || !(ever ? event.was_on : event.is_on) || event.pid != sample.pid || event.cpu != sample.cpu)
       continue;
     if (std::ranges::count(group_of(fd), sample.unit, &Event::unit) == 0) continue;
-    if (event.attributes.pinned == 0) flexible.push_back(fd);
-    if (const bool runs = event.attributes.pinned != 0 && place(pinned, fd);
-        fd == leader && event.attributes.pinned != 0)
-      return runs ? 1 : 0;
+    if (event.attributes.pinned == 0) {
+      flexible.push_back(fd);
+    } else if (const bool runs = place(pinned, fd); fd == leader) {
+      return static_cast<double>(runs);
+    }
   }
   double turns = 0;
   for (std::size_t first = 0; first < flexible.size(); ++first) {
     Group placed = pinned;
     for (std::size_t i = 0; i < flexible.size() && place(placed, flexible[(first + i) % flexible.size()]); ++i)
-      turns += flexible[(first + i) % flexible.size()] == leader ? 1 : 0;
+      turns += static_cast<double>(flexible[(first + i) % flexible.size()] == leader);
   }
   return turns / static_cast<double>(std::max<std::size_t>(flexible.size(), 1));
 }

@@ -55,7 +55,7 @@ class Kernel {
  private:
   using Group = std::vector<const Event*>;
 
-  int check_rights(const Event& event) const;
+  [[nodiscard]] int check_rights(const Event& event) const;
   int find_code(Event& event);
   int check_hardware(const Event& event);
   [[nodiscard]] Group group_of(int leader) const;
