@@ -149,7 +149,7 @@ class Attaching(Case):
 
     def test_until_interrupted(self):
         process = self.busy_process()
-        watcher = self.start(WHYSTALL, "--save", self.saved, "-p", process.pid)
+        watcher = self.start(WHYSTALL, "--method", "sampled", "--save", self.saved, "-p", process.pid)
         wait_until(lambda: has_run_for(process.pid, 0.7))
         watcher.send_signal(signal.SIGINT)
         run = self.finish(watcher)

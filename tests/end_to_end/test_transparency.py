@@ -63,7 +63,8 @@ class Untouched(Case):
     def launched(self, *arguments):
         """whystall's process, and the pid of the program that it measures."""
         *options, mode, seconds = arguments
-        process = self.start(WHYSTALL, "--save", self.saved, *options, "sh", "-c", f"echo $$; exec {SUBJECT} {mode} {seconds}")
+        script = f"echo $$; exec {SUBJECT} {mode} {seconds}"
+        process = self.start(WHYSTALL, "--method", "sampled", "--save", self.saved, *options, "sh", "-c", script)
         return process, int(process.stdout.readline())
 
     def test_ctrl_c_reports_what_there_is(self):
