@@ -137,8 +137,9 @@ ScopeMap scopes_of(const CounterSet& counters, Aggregation aggregation, const Sy
   return scopes;
 }
 
-std::vector<Tally> tally(const Readings& readings, const std::vector<std::vector<std::size_t>>& places) {
-  std::vector<Tally> tallies(readings.size());
+std::vector<Tally> tally(const Readings& readings, const std::vector<std::vector<std::size_t>>& places,
+                         std::vector<Tally> tallies) {
+  tallies.resize(readings.size());
   for (std::size_t counter = 0; counter < readings.size(); ++counter) {
     for (const std::size_t place : places[counter]) tallies[counter].add(readings[counter][place]);
   }

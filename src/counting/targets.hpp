@@ -37,7 +37,9 @@ Expected<Descriptor> open_cgroup(const std::string& name);
 using ScopeMap = std::map<Scope, std::vector<std::vector<std::size_t>>>;
 
 ScopeMap scopes_of(const CounterSet& counters, Aggregation aggregation, const SystemFiles& files);
-std::vector<Tally> tally(const Readings& readings, const std::vector<std::vector<std::size_t>>& places);
+// Adds to `tallies`, if there are earlier ones.
+std::vector<Tally> tally(const Readings& readings, const std::vector<std::vector<std::size_t>>& places,
+                         std::vector<Tally> tallies = {});
 // The CPUs whose counters stopped early, or that came online after they were opened.
 std::vector<int> hotplugged_cpus(const CounterSet& counters, const CounterPlan& plan, const Readings& total,
                                  const Platform& platform);

@@ -25,14 +25,6 @@ void add_to(Readings& total, const Readings& gained) {
   }
 }
 
-void add_to(std::vector<Tally>& tallies, const Readings& readings,
-            const std::vector<std::vector<std::size_t>>& places) {
-  tallies.resize(readings.size());
-  for (std::size_t counter = 0; counter < readings.size(); ++counter) {
-    for (const std::size_t place : places[counter]) tallies[counter].add(readings[counter][place]);
-  }
-}
-
 void set_runs(MetricPlan& plan, int runs) {
   for (Analysis& analysis : plan.analyses) {
     for (Stage& stage : analysis.stages) {
@@ -232,8 +224,8 @@ void TopdownSession::end(const Ending& /*ending*/) {
   if (locator_ != nullptr) locator_->stop();
   if (options_.interval_s > 0 && !is_waiting_) close_interval();
   for (const auto& [scope, places] : scopes_) {
-    add_to(whole_, run_, places);
-    if (!scope.label.empty()) add_to(by_scope_[scope], run_, places);
+    whole_ = tally(run_, places, std::move(whole_));
+    if (!scope.label.empty()) by_scope_[scope] = tally(run_, places, std::move(by_scope_[scope]));
   }
   elapsed_s_ += is_waiting_ ? 0 : taken_s_ - started_s_;
   ++runs_;
