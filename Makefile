@@ -23,9 +23,8 @@ with-tests:
 
 test: with-tests
 	cmake --build $(BUILD)
-	ctest --test-dir $(BUILD) --output-on-failure -LE sampling -j 2
-	@# Sampling is random and machines are noisy, so a test of it gets a second try.
-	ctest --test-dir $(BUILD) --output-on-failure -L sampling --repeat until-pass:2
+	@rm -rf $(BUILD)/skipped
+	ctest --test-dir $(BUILD) --output-on-failure -j 2; status=$$?; cat $(BUILD)/skipped/*; exit $$status
 
 test-arm:
 	@scripts/install-packages build test arm

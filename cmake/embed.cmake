@@ -1,5 +1,5 @@
-# Makes files of data/, one after another, available to a target as `whystall::data::NAME`, through "data/NAME.hpp".
-function(whystall_embed target name)
+# Makes files of data/, one after another, available as `whystall::data::NAME`, through "data/NAME.hpp".
+function(whystall_embed name)
   set(content "")
   foreach(file IN LISTS ARGN)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/data/${file}")
@@ -13,5 +13,13 @@ namespace whystall::data {
 inline constexpr std::string_view @name@ = R"data(@content@)data";
 }
 ]])
-  target_include_directories(${target} SYSTEM PUBLIC "${PROJECT_BINARY_DIR}/generated")
 endfunction()
+
+include(${CMAKE_CURRENT_LIST_DIR}/check_data.cmake)
+foreach(name IN ITEMS advice cores cpus downloads events hosts messages metrics nodes recipes verdicts)
+  whystall_embed(${name} ${name}.txt)
+endforeach()
+whystall_embed(page_html page/page.html)
+whystall_embed(page_css page/page.css)
+whystall_embed(page_js page/elements.js page/charts.js page/flame.js page/tree.js page/result.js page/compare.js page/memory.js
+               page/main.js)

@@ -1,7 +1,8 @@
 include_directories("${CMAKE_CURRENT_SOURCE_DIR}")
 
-add_library(test_support STATIC support/recording.cpp fuzz/targets.cpp fuzz/event_targets.cpp fuzz/document_targets.cpp)
-target_link_libraries(test_support PUBLIC whystall_core)
+add_library(test_support STATIC fuzz/targets.cpp fuzz/event_targets.cpp fuzz/document_targets.cpp)
+target_link_libraries(test_support PUBLIC whystall_cli)
+set_target_properties(test_support PROPERTIES UNITY_BUILD ${WHYSTALL_UNITY})
 
 add_library(fuzz_entry OBJECT fuzz/libfuzzer.cpp)
 target_link_libraries(fuzz_entry PRIVATE test_support)
@@ -18,19 +19,16 @@ find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 include(GoogleTest)
 
-add_executable(record support/record.cpp)
-target_link_libraries(record PRIVATE test_support)
-
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(unit_tests ${unit_tests})
 target_compile_options(unit_tests PRIVATE -O0)
-target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h>)
+set_target_properties(unit_tests PROPERTIES UNITY_BUILD ${WHYSTALL_UNITY} UNITY_BUILD_BATCH_SIZE 16)
 target_compile_definitions(unit_tests PRIVATE WHYSTALL_RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/recordings")
 target_link_libraries(unit_tests PRIVATE test_support GTest::gmock_main ${RAPIDCHECK_LIBRARY})
 gtest_discover_tests(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" DISCOVERY_TIMEOUT 60)
 
 # It has its own copies of the few sources that it needs, which spares a whole build with that sanitizer.
-set(threaded_sources library/regions workloads/bandwidth workloads/buffer workloads/streams os/affinity os/procfs base/files base/folders
+set(threaded_sources library/regions tools/workloads/bandwidth tools/workloads/buffer tools/workloads/streams os/affinity os/procfs base/files base/folders
     base/strings base/text)
 list(TRANSFORM threaded_sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
 add_executable(threaded EXCLUDE_FROM_ALL programs/threaded.cpp ${threaded_sources})
@@ -44,11 +42,12 @@ add_library(simulated_pmu SHARED simulation/simulated_pmu.cpp simulation/preload
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS end_to_end/test_*.py)
 foreach(path IN LISTS end_to_end_tests)
   get_filename_component(name "${path}" NAME_WE)
-  add_test(NAME end_to_end.${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
+  add_test(NAME end_to_end.${name} COMMAND Python3::Interpreter -B run.py ${name}
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/end_to_end")
   set_tests_properties(end_to_end.${name} PROPERTIES ENVIRONMENT "WHYSTALL_BUILD=${PROJECT_BINARY_DIR}"
                        TIMEOUT 900)
-  if(name MATCHES "causes|programs|transparency|compare|doctor|html|library|monitor|mpi|stress")
-    set_tests_properties(end_to_end.${name} PROPERTIES RUN_SERIAL ON LABELS sampling)
+  # These sample live programs, which must have the CPUs to themselves.
+  if(name MATCHES "causes|programs|transparency|compare|doctor|html|library|recording|monitor|mpi|stress")
+    set_tests_properties(end_to_end.${name} PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()

@@ -104,7 +104,7 @@ function showCode(annotations) {
 
 function showNumbers(result) {
   const value = (number) => (number === null ? '?' : number.toLocaleString('en', {maximumFractionDigits: 3}));
-  if (result.metrics.length) section('Metrics', table(['', '>value', ''], result.metrics.map((metric) => [metric.name, value(metric.value), metric.unit])));
+  if (result.metrics.length) section('Metrics', table(['', '>value', ''], result.metrics.map((metric) => [metric.name + (metric.doubt === 'out-of-range' ? ' (unreliable)' : ''), value(metric.value), metric.unit])));
   if (!result.counts.length) return;
   section('Counts', firstOf(result.counts, 16, (some) => table(['', '>count', '', '>running'], some.map((count) => [
     [count.time_s !== null && faint(`${count.time_s.toFixed(3)} s `), count.scope && faint(`${count.scope} `), html('code', {}, count.event)],

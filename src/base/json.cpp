@@ -1,98 +1,164 @@
-// The only file that includes simdjson, which is slow to compile.
 #include "base/json.hpp"
 
 #include <fmt/core.h>
-#include <simdjson.h>
+#include <rapidjson/document.h>
+#include <rapidjson/error/en.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <new>
 
-#include "base/strings.hpp"
 #include "base/text.hpp"
 
 namespace whystall {
 namespace {
 
-namespace ondemand = simdjson::ondemand;
+// RapidJSON chooses these names, and finds them without virtual functions.
+// NOLINTBEGIN(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 
-struct Fault {
-  std::size_t offset = 0;
-  std::string what;
+// RapidJSON's own allocator would go on with a null pointer.
+struct CheckedAllocator : rapidjson::CrtAllocator {
+  void* Malloc(std::size_t size) { return Realloc(nullptr, 0, size); }
+  void* Realloc(void* block, std::size_t old_size, std::size_t size) {
+    void* const moved = CrtAllocator::Realloc(block, old_size, size);
+    if (moved == nullptr && size > 0) throw std::bad_alloc{};
+    return moved;
+  }
 };
 
-// Moves `at` from a string's first quote to its last.
-std::optional<Fault> skip_string(std::string_view text, std::size_t& at) {
-  const std::size_t start = at;
-  for (++at; at < text.size() && text[at] != '"';) {
-    const auto byte = static_cast<u8>(text[at]);
-    const std::size_t length = byte < 0x80 ? 1 : character_length(text.substr(at));
-    if (length == 0) return Fault{at, "this is not UTF-8"};
-    if (byte < 0x20) return Fault{start, "this string is not closed"};
-    at += byte == '\\' ? 2 : length;
-  }
-  return std::nullopt;
+using Tree =
+    rapidjson::GenericDocument<rapidjson::UTF8<>, rapidjson::MemoryPoolAllocator<CheckedAllocator>, CheckedAllocator>;
+using TreeValue = Tree::ValueType;
+
+struct ShallowTree : Tree {
+  std::size_t depth = 0;
+
+  bool StartObject() { return ++depth <= json_depth_limit && Tree::StartObject(); }
+  bool StartArray() { return ++depth <= json_depth_limit && Tree::StartArray(); }
+  bool EndObject(rapidjson::SizeType size) { return --depth, Tree::EndObject(size); }
+  bool EndArray(rapidjson::SizeType size) { return --depth, Tree::EndArray(size); }
+};
+
+// NOLINTEND(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
+
+const TreeValue& tree_value(const void* value) {
+  static const TreeValue null;
+  return value != nullptr ? *static_cast<const TreeValue*>(value) : null;
 }
 
-// simdjson does not say where these faults are, so they are looked for first.
-std::optional<Fault> check_outline(std::string_view text) {
-  std::string closers;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (std::optional<Fault> fault = c == '"' ? skip_string(text, at) : std::nullopt) return fault;
-    if (c == '{' || c == '[') closers += c == '{' ? '}' : ']';
-    if (closers.size() > json_depth_limit)
-      return Fault{at, fmt::format("it is nested deeper than the limit of {}", json_depth_limit)};
-    if (c != '}' && c != ']') continue;
-    if (!closers.ends_with(c)) return Fault{at, fmt::format("this '{}' closes nothing", c)};
-    closers.pop_back();
-    if (closers.empty())
-      return trim(text.substr(at + 1)).empty() ? std::nullopt : std::optional{Fault{at + 1, "text follows the end"}};
-  }
-  return Fault{text.size(), "it ends too early"};
-}
+std::string_view string_in(const TreeValue& value) { return {value.GetString(), value.GetStringLength()}; }
 
-// `reached` follows the conversion, so that it marks the place of an exception.
-Json convert(ondemand::value value, const char* start, std::size_t& reached, std::string_view skipped = {}) {
-  Json json;
-  json.offset = reached = static_cast<std::size_t>(value.raw_json_token().data() - start);
-  const std::string_view token = trim(value.raw_json_token());
-  switch (ondemand::json_type{value.type()}) {
-    case ondemand::json_type::array:
-      json.kind = Json::Kind::array;
-      for (ondemand::value item : value.get_array()) json.items.push_back(convert(item, start, reached));
-      break;
-    case ondemand::json_type::object:
-      json.kind = Json::Kind::object;
-      for (ondemand::field member : value.get_object()) {
-        const std::string_view key = member.unescaped_key();
-        if (!skipped.empty() && has_word(skipped, key)) continue;
-        json.items.emplace_back(convert(member.value(), start, reached)).key = key;
-      }
-      break;
-    case ondemand::json_type::string:
-      json.kind = Json::Kind::string;
-      json.text = std::string_view{value.get_string()};
-      break;
-    case ondemand::json_type::number:
-      value.get_double().value();
-      json.kind = Json::Kind::number;
-      json.text = token;
-      break;
-    case ondemand::json_type::boolean:
-      json.kind = Json::Kind::boolean;
-      json.text = value.get_bool().value() ? "true" : "false";
-      break;
-    default:
-      if (token != "null") throw simdjson::simdjson_error{simdjson::N_ATOM_ERROR};
-  }
-  return json;
+std::string why_not_json(rapidjson::ParseErrorCode code) {
+  if (code == rapidjson::kParseErrorTermination)
+    return fmt::format("it is nested deeper than the limit of {}", json_depth_limit);
+  if (code == rapidjson::kParseErrorStringInvalidEncoding) return "this is not UTF-8";
+  std::string message = rapidjson::GetParseError_En(code);
+  message.pop_back();
+  message[0] = static_cast<char>(message[0] - 'A' + 'a');
+  return message;
 }
 
 }  // namespace
 
-const Json& Json::operator[](std::string_view name) const {
-  static const Json missing;
-  const auto found = std::ranges::find(items, name, &Json::key);
-  return found == items.end() ? missing : *found;
+// Strings and numbers are parsed in place, so they point into `text`.
+struct JsonDocument::Parsed {
+  std::string text;
+  ShallowTree tree;
+};
+
+Json::Json(const void* value, std::string_view key, const char* place) : value_{value}, key_{key}, place_{place} {
+  const TreeValue& own = tree_value(value);
+  if (own.IsString()) place_ = own.GetString();
+  if (own.IsObject() && own.MemberCount() > 0) place_ = own.MemberBegin()->name.GetString();
+}
+
+Json::Kind Json::kind() const {
+  const TreeValue& value = tree_value(value_);
+  // Numbers are kept as text, so that no digit is lost. Only a real string follows a quote.
+  if (value.IsString()) return value.GetString()[-1] == '"' ? Kind::string : Kind::number;
+  if (value.IsArray()) return Kind::array;
+  if (value.IsObject()) return Kind::object;
+  return value.IsBool() ? Kind::boolean : Kind::null;
+}
+
+std::string_view Json::view() const {
+  const TreeValue& value = tree_value(value_);
+  if (value.IsBool()) return value.GetBool() ? "true" : "false";
+  return value.IsString() ? string_in(value) : "";
+}
+
+std::size_t Json::size() const {
+  const TreeValue& value = tree_value(value_);
+  if (value.IsArray()) return value.Size();
+  return value.IsObject() ? value.MemberCount() : 0;
+}
+
+Json Json::at(std::size_t index) const {
+  const TreeValue& value = tree_value(value_);
+  if (index >= size()) return {nullptr, {}, place_};
+  if (value.IsArray()) return {value.Begin() + index, {}, place_};
+  const auto member = value.MemberBegin() + static_cast<std::ptrdiff_t>(index);
+  return {&member->value, string_in(member->name), member->name.GetString()};
+}
+
+std::vector<Json> Json::items() const {
+  std::vector<Json> all(size());
+  for (std::size_t index = 0; index < all.size(); ++index) all[index] = at(index);
+  return all;
+}
+
+Json Json::operator[](std::string_view name) const {
+  if (const TreeValue& value = tree_value(value_); value.IsObject()) {
+    for (const auto& member : value.GetObject()) {
+      if (string_in(member.name) == name) return {&member.value, string_in(member.name), member.name.GetString()};
+    }
+  }
+  Json inherited = defaults_ != nullptr ? defaults()[name] : Json{};
+  inherited.place_ = place_;
+  return inherited;
+}
+
+Json Json::with_defaults(const Json& other) const {
+  Json both = *this;
+  both.defaults_ = other.value_;
+  return both;
+}
+
+Expected<JsonDocument> JsonDocument::parse(std::string text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.replace(0, 3, "   ");
+  const auto failure = [&](std::size_t offset, std::string_view why, int error_number = 0) {
+    return Problem{"it is not JSON", fmt::format("{}: {}", place_in(text, offset), why), "", error_number};
+  };
+  const std::string_view content = trim(text);
+  if (content.empty()) return failure(0, "it is empty");
+  if (content[0] != '{' && content[0] != '[') return failure(0, "it does not start like JSON");
+
+  // Parsing in place spoils the line ends that a message counts, so it takes a copy. The check of a broken UTF-8
+  // sequence reads a few bytes on.
+  const auto parsed = std::make_shared<Parsed>();
+  parsed->text.reserve(text.size() + 4);
+  parsed->text.append(text).append(4, '\0');
+  rapidjson::InsituStringStream stream{parsed->text.data()};
+  rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, CheckedAllocator> reader;
+  auto read = [&](Tree& /*itself*/) {
+    using namespace rapidjson;
+    return !reader
+                .Parse<kParseInsituFlag | kParseNumbersAsStringsFlag | kParseValidateEncodingFlag>(stream, parsed->tree)
+                .IsError();
+  };
+  parsed->tree.Populate(read);
+  if (!reader.HasParseError() && stream.Tell() < text.size()) return failure(stream.Tell(), "text follows the end");
+  if (!reader.HasParseError()) return JsonDocument{parsed};
+  const bool is_cut = stream.Tell() >= text.size() && reader.GetParseErrorCode() != rapidjson::kParseErrorTermination;
+  return is_cut ? failure(text.size(), "it ends too early", ENODATA)
+                : failure(reader.GetErrorOffset(), why_not_json(reader.GetParseErrorCode()));
+}
+
+Json JsonDocument::root() const { return {&static_cast<const TreeValue&>(parsed_->tree), {}, parsed_->text.data()}; }
+
+std::size_t JsonDocument::offset_of(const Json& value) const {
+  return static_cast<std::size_t>(value.place_ - parsed_->text.data());
 }
 
 std::string without_layout(std::string_view json) {
@@ -104,27 +170,6 @@ std::string without_layout(std::string_view json) {
 std::string place_in(std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
   return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1, before.size() - before.rfind('\n'));
-}
-
-Expected<Json> parse_json(std::string_view text, std::string_view skipped) {
-  const auto failure = [&](const Fault& fault) {
-    return Problem{"it is not JSON", fmt::format("{}: {}", place_in(text, fault.offset), fault.what)};
-  };
-  const std::size_t mark = text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-  const std::string_view content = trim(text.substr(mark));
-  if (content.empty()) return failure({0, "it is empty"});
-  if (content[0] != '{' && content[0] != '[') return failure({0, "it does not start like JSON"});
-  if (const std::optional<Fault> fault = check_outline(text)) return failure(*fault);
-  simdjson::padded_string padded{text};
-  std::fill_n(padded.data(), mark, ' ');
-  ondemand::parser parser;
-  std::size_t reached = 0;
-  try {
-    ondemand::document document = parser.iterate(padded);
-    return convert(document.get_value(), padded.data(), reached, skipped);
-  } catch (const simdjson::simdjson_error&) {
-    return failure({reached, "the JSON is malformed at or after this value"});
-  }
 }
 
 }  // namespace whystall

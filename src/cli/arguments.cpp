@@ -10,14 +10,14 @@
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Says what the CPU was waiting for, where in the source, and what to try.
+constexpr std::string_view run_head = R"(Says what the CPU was waiting for, where in the source, and what to try.
 
 Usage: whystall [run] [OPTIONS] [--] COMMAND [ARGUMENTS...]
        whystall [run] [OPTIONS] -p PID [-- COMMAND]
 
 Other commands, each with its own --help:
   compare   did a change help, and why? Also sweeps a parameter
-  report    show a saved result again, as HTML too, or merge a job's ranks
+  report    show a result or a recording, as HTML too, or merge a job's ranks
   doctor    what can this machine measure, and why not the rest?
   explain   make sense of a pasted output of perf stat
   memory    measure latency, bandwidth and the distance to prefetch
@@ -27,7 +27,7 @@ Other commands, each with its own --help:
   event     turn any spelling of an event into all the others
   perf      run perf with event names translated
   catalog   install the vendors' event files)";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view run_tail = R"(Examples:
   whystall ./program input.txt          why does it stall, and where?
   whystall -D 500 -I 1000 ./program     skip its set-up, then show each second
   whystall -r 20 ./short-program        pool 20 runs
@@ -40,7 +40,7 @@ The report goes to stderr. The exit status is the command's; 2 for bad usage,
 and 125 if measuring failed.)";
 
 Usage usage() {
-  return {"whystall", head,
+  return {"whystall", run_head,
           with_source_options(
               {{"pid", 'p', "PID,...", "attach to processes, until Ctrl-C or COMMAND's end"},
                {"delay", 'D', "MS", "start measuring after so many milliseconds"},
@@ -52,6 +52,7 @@ Usage usage() {
                {"output", 'o', "FILE", "write the report to a file"},
                {"save", 0, "FILE",
                 "write the result as JSON; in any file's name, %r is the MPI rank, %h the host and %p the pid"},
+               {"record", 0, "FILE", "write all that was collected, for `report` to analyse anywhere"},
                {"html", 0, "FILE", "also write one page that needs no network"},
                {"folded", 0, "FILE", "also write the stacks as folded text"},
                {"field-separator", 'x', "TEXT", "write toplev's CSV instead of the report"},
@@ -79,15 +80,15 @@ Usage usage() {
                {"no-replay", 0, "", "watch with breakpoints instead; less accurate"},
                {"no-ptrace", 0, "", "never stop a thread; implies --no-replay"},
                {"version", 0, "", "show the version"}}),
-          tail, true};
+          run_tail, true};
 }
 
-CounterOptions counter_options(Given& given, const MeasureOptions& measure) {
-  CounterOptions options;
+MethodOptions counter_options(Given& given, const MeasureOptions& measure) {
+  MethodOptions options;
   options.method = method_choice(given);
   options.stays_with_thread = given.has("thread");
-  options.topdown = {target_choice(given), measure.delay_s, measure.splits.interval_s, given.has("no-multiplex")};
-  TargetChoice& target = options.topdown.target;
+  options.counting = {target_choice(given), measure.delay_s, measure.splits.interval_s, given.has("no-multiplex")};
+  TargetChoice& target = options.counting.target;
   // A command's threads share their counters, so the samples split them.
   if (target.aggregation == Aggregation::thread && !target.is_attached()) {
     target.aggregation = Aggregation::whole;
@@ -133,18 +134,21 @@ RunRequest request_of(Given& given) {
   request.verbose = given.has("verbose");
   request.report_path = given.text("output");
   request.save_path = given.text("save");
+  request.record_path = given.text("record");
   request.html_path = given.text("html");
   request.folded_path = given.text("folded");
-  measure.in_detail = request.save_path || request.html_path || request.folded_path;
+  if (request.save_path || request.record_path || request.html_path || request.folded_path)
+    measure.detail = Detail::full;
 
-  const TargetChoice& target = request.counters.topdown.target;
+  const TargetChoice& target = request.counters.counting.target;
   if (measure.command.empty() && !target.is_attached() && !target.is_cpu_wide() && !given.has("print"))
     given.refuse("name a command to run, or a process with -p");
   if (!measure.processes.empty() && measure.runs > 1) given.refuse("-r repeats a command, so it cannot go with -p");
   if (!measure.ptrace && sampler == "ptrace") given.refuse("--sampler ptrace cannot go with --no-ptrace");
-  const std::array paths{request.report_path, request.save_path, request.html_path, request.folded_path};
+  const std::array paths{request.report_path, request.save_path, request.record_path, request.html_path,
+                         request.folded_path};
   if (std::ranges::any_of(paths, [&](const auto& path) { return path && std::ranges::count(paths, path) > 1; }))
-    given.refuse("two of -o, --save, --html and --folded name the same file");
+    given.refuse("two of -o, --save, --record, --html and --folded name the same file");
   return request;
 }
 

@@ -4,20 +4,20 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/source_options.hpp"
-#include "events/resolve.hpp"
-#include "events/store.hpp"
-#include "formats/event_json.hpp"
-#include "report/event_text.hpp"
+#include "export/event_json.hpp"
+#include "export/event_text.hpp"
+#include "pmu/events/resolve.hpp"
+#include "pmu/events/store.hpp"
 
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Installs and shows the vendors' event files.
+constexpr std::string_view catalog_head = R"(Installs and shows the vendors' event files.
 
 Usage: whystall catalog update [OPTIONS]
        whystall catalog import [OPTIONS] FOLDER
        whystall catalog status [OPTIONS])";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view catalog_tail = R"(Examples:
   whystall catalog update                    for this CPU
   whystall catalog update --force-cpu spr
   whystall catalog import ~/src/linux        without a network
@@ -99,7 +99,7 @@ int catalog_command(std::vector<std::string> arguments) {
       with_source_options({{"all", 0, "", "for every known CPU"},
                            {"timeout", 0, "SECONDS", "give up on a silent server after so long (30)"},
                            {"json", 0, "", "write JSON"}});
-  return with_options({"whystall catalog", head, options, tail}, std::move(arguments), act);
+  return with_options({"whystall catalog", catalog_head, options, catalog_tail}, std::move(arguments), act);
 }
 
 }  // namespace whystall

@@ -1,7 +1,8 @@
-#include "combine/compare.hpp"
+#include "diagnose/comparison.hpp"
 
 #include <fmt/core.h>
 
+#include "analyse/ratios.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
@@ -11,39 +12,38 @@
 #include "cli/outputs.hpp"
 #include "cli/progress.hpp"
 #include "cli/source_options.hpp"
-#include "combine/race.hpp"
-#include "combine/ratios.hpp"
-#include "diagnose/count_findings.hpp"
-#include "formats/comparison_json.hpp"
-#include "report/comparison_text.hpp"
-#include "report/html.hpp"
+#include "export/comparison_json.hpp"
+#include "export/comparison_text.hpp"
+#include "export/html.hpp"
+#include "tools/race.hpp"
 
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Says whether a change made a program faster, and which causes and lines gained.
+constexpr std::string_view compare_head =
+    R"(Says whether a change made a program faster, and which causes and lines gained.
 
 Usage: whystall compare [OPTIONS] COMMAND-OR-RESULT...
 
 Each command is one argument. All are set against the first.)";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view compare_tail = R"(Examples:
   whystall compare ./old ./new
   whystall compare -L D 0,2,4,8,16 './join --prefetch {D}'
   whystall compare --fail-if-slower 5% --markdown './main input' './branch input'
-  whystall compare before.json after.json
+  whystall compare before.json after.json    saved results, or recordings
 
 The exit status is 1 if the gate fails, and a failing command's own.)";
 
 constexpr int exit_gate_failed = 1;
 
-struct Request {
+struct CompareRequest {
   RaceOptions race;
-  CounterOptions counters;
+  MethodOptions counters;
   std::optional<double> tolerance;
 };
 
-Request request_of(Given& given, std::size_t contenders) {
-  Request request;
+CompareRequest compare_request(Given& given, std::size_t contenders) {
+  CompareRequest request;
   request.race.warmups = given.number("warmup", 0, 1000).value_or(1);
   request.race.rounds = given.number("repeat", 1, 100'000);
   if (given.has("runs")) request.race.rounds = given.number("runs", 1, 100'000);
@@ -52,14 +52,12 @@ Request request_of(Given& given, std::size_t contenders) {
   if (!(request.race.budget_s > 0)) given.refuse("--time takes seconds");
   request.race.prepare = given.text("prepare").value_or("");
   request.race.ignores_failure = given.has("ignore-failure");
-  request.counters.method = method_choice(given);
-  request.counters.metrics.selection.level = 2;
-  request.counters.stays_with_thread = true;
+  request.counters = options_for_causes(given);
   request.tolerance = given.share("fail-if-slower");
   return request;
 }
 
-int show(const Given& given, Comparison& comparison, const Request& request) {
+int show(const Given& given, Comparison& comparison, const CompareRequest& request) {
   conclude(comparison);
   const std::vector<std::string> slower =
       request.tolerance ? slower_than(comparison, *request.tolerance) : std::vector<std::string>{};
@@ -86,7 +84,8 @@ bool is_settled(const std::vector<Contender>& all) {
 }
 
 // Of a sweep, only the first and the best.
-std::optional<RaceFailure> find_causes(Race& race, Comparison& comparison, Sources& sources, const Request& request) {
+std::optional<RaceFailure> find_causes(Race& race, Comparison& comparison, Sources& sources,
+                                       const CompareRequest& request) {
   std::vector<Contender>& all = comparison.contenders;
   const std::size_t best = fastest_of(all);
   for (std::size_t number = 0; number < all.size() && !race.was_interrupted(); ++number) {
@@ -102,11 +101,12 @@ std::optional<RaceFailure> find_causes(Race& race, Comparison& comparison, Sourc
   return std::nullopt;
 }
 
-int run_race(const Given& given, Comparison& comparison, Request& request, Sources& sources, Front& front) {
+int run_race(const Given& given, Comparison& comparison, CompareRequest& request, Sources& sources,
+             Supervisor& supervisor) {
   ProgressLine progress{given.has("quiet")};
   request.race.on_progress = [&](std::string_view text) { progress.show(text); };
   request.race.is_settled = [&] { return is_settled(comparison.contenders); };
-  Expected<Race> race = Race::open(front, request.race);
+  Expected<Race> race = Race::open(supervisor, request.race);
   if (!race) return complain(race.problem(), exit_measuring_failed);
   std::optional<RaceFailure> failure = race->time(comparison.contenders);
   if (!failure && !given.has("no-causes")) failure = find_causes(*race, comparison, sources, request);
@@ -135,7 +135,7 @@ int run_race(const Given& given, Comparison& comparison, Request& request, Sourc
 int compare(Given& given) {
   Expected<Comparison> comparison = contenders_of(given);
   if (!comparison) return complain(comparison.problem(), exit_bad_usage);
-  Request request = request_of(given, comparison->contenders.size());
+  CompareRequest request = compare_request(given, comparison->contenders.size());
   const Expected<std::unique_ptr<Sources>> sources = open_sources(given);
   if (!sources) return complain(sources.problem(), exit_bad_usage);
   if (const std::optional<Problem> problem = check_outputs(given, "html markdown output"))
@@ -145,9 +145,8 @@ int compare(Given& given) {
   if (const Expected<Method> method = choose_method(**sources, request.counters, false);
       request.counters.method == MethodChoice::counters && method && !method->has_tree())
     return refuse_without_counters(*method);
-  const Expected<int> status =
-      run_behind_front([&](Front& front) { return run_race(given, *comparison, request, **sources, front); });
-  return status ? *status : complain(status.problem(), exit_measuring_failed);
+  return status_of(Supervisor::behind_front(
+      [&](Supervisor& supervisor) { return run_race(given, *comparison, request, **sources, supervisor); }));
 }
 
 }  // namespace
@@ -173,7 +172,7 @@ int compare_command(std::vector<std::string> arguments) {
        {"json", 0, "", "write JSON"}});
   arguments = with_default_output(
       with_default_output(with_joined_parameters(std::move(arguments)), "--html", ".html .htm"), "--markdown", ".md");
-  return with_options({"whystall compare", head, options, tail}, std::move(arguments), compare);
+  return with_options({"whystall compare", compare_head, options, compare_tail}, std::move(arguments), compare);
 }
 
 }  // namespace whystall

@@ -4,7 +4,7 @@
 #include "base/folders.hpp"
 #include "base/strings.hpp"
 #include "cli/status_line.hpp"
-#include "report/findings_text.hpp"
+#include "export/findings_text.hpp"
 
 namespace whystall {
 namespace {
@@ -25,13 +25,13 @@ int complain(const Problem& problem, int status) {
 }
 
 int status_of(const Failure& failure) {
-  switch (failure.kind) {
-    case Failure::Kind::not_found: return complain(failure.problem, 127);
-    case Failure::Kind::not_runnable: return complain(failure.problem, 126);
-    case Failure::Kind::bad_input: return complain(failure.problem, exit_bad_usage);
-    case Failure::Kind::abandoned: return exit_measuring_failed;  // whystall was killed, and nobody is listening
-    default: return complain(failure.problem, exit_measuring_failed);
-  }
+  // If whystall was killed, nobody is listening.
+  return failure.kind == Failure::Kind::abandoned ? failure.exit_status()
+                                                  : complain(failure.problem, failure.exit_status());
+}
+
+int status_of(const Expected<int>& status) {
+  return status ? *status : complain(status.problem(), exit_measuring_failed);
 }
 
 int print(std::string_view text, int status) {

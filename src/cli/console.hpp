@@ -4,9 +4,9 @@
 #include <functional>
 
 #include "cli/options.hpp"
-#include "measure/observer.hpp"
-#include "report/page.hpp"
-#include "result/result.hpp"
+#include "export/page.hpp"
+#include "model/result.hpp"
+#include "os/supervisor.hpp"
 
 namespace whystall {
 
@@ -16,6 +16,8 @@ constexpr int exit_measuring_failed = 125;
 // Prints the problem, and returns `status`.
 int complain(const Problem& problem, int status);
 int status_of(const Failure& failure);
+// Of work that ran under a `Supervisor`, which may itself have failed to start.
+int status_of(const Expected<int>& status);
 // To stdout. Returns `status`, unless that fails.
 int print(std::string_view text, int status = 0);
 // To stderr.

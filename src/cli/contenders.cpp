@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "analyse/ratios.hpp"
 #include "base/folders.hpp"
 #include "base/text.hpp"
-#include "combine/race.hpp"
-#include "combine/ratios.hpp"
-#include "formats/result_document.hpp"
+#include "cli/saved_files.hpp"
+#include "model/recording_document.hpp"
+#include "model/result_document.hpp"
+#include "tools/race.hpp"
 
 namespace whystall {
 namespace {
@@ -17,7 +19,8 @@ constexpr std::size_t most_contenders = 256;
 
 bool is_saved(const std::string& operand) {
   const bool is_program = is_file(operand) && ::access(operand.c_str(), X_OK) == 0;
-  return (operand.ends_with(".json") && (is_file(operand) || !contains(operand, " "))) ||
+  return ((operand.ends_with(".json") || operand.ends_with(recording_ending)) &&
+          (is_file(operand) || !contains(operand, " "))) ||
          (is_file(operand) && !is_program && !find_program(operand));
 }
 

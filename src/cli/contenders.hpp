@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "result/comparison.hpp"
+#include "model/comparison.hpp"
 
 namespace whystall {
 

@@ -9,19 +9,20 @@
 #include "cli/progress.hpp"
 #include "cli/source_options.hpp"
 #include "diagnose/citations.hpp"
-#include "formats/checkup_json.hpp"
+#include "export/checkup_text.hpp"
 #include "machine/dump.hpp"
-#include "measure/checkup.hpp"
-#include "measure/verify.hpp"
-#include "report/checkup_text.hpp"
+#include "model/checkup_json.hpp"
+#include "tools/doctor/checkup.hpp"
+#include "tools/doctor/verify.hpp"
 
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Says what this machine can measure, what it cannot, why, and what would help.
+constexpr std::string_view doctor_head =
+    R"(Says what this machine can measure, what it cannot, why, and what would help.
 
 Usage: whystall doctor [OPTIONS])";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view doctor_tail = R"(Examples:
   whystall doctor
   whystall doctor --verify                 how far can the numbers be trusted?
   whystall doctor --dump > machine.txt     for a bug report
@@ -49,13 +50,13 @@ int show(const Given& given, const Checkup& checkup) {
 }
 
 int verify(const Given& given, Sources& sources, Checkup checkup) {
-  const auto with_twins = [&](Front* front) {
+  const auto with_twins = [&](Supervisor* supervisor) {
     ProgressLine progress{given.has("quiet")};
     const OnProgress on_progress = [&](std::string_view text) { progress.show(text); };
     Verification verification{grade_counters(sources, on_progress), {}};
     const std::optional<std::vector<TwinScore>> twins =
-        front != nullptr ? score_twins({"/proc/self/exe", "doctor", "--twin"}, *front, on_progress)
-                         : kept_verification(sources.platform()).value_or(Verification{}).twins;
+        supervisor != nullptr ? score_twins({"/proc/self/exe", "doctor", "--twin"}, *supervisor, on_progress)
+                              : kept_verification(sources.platform()).value_or(Verification{}).twins;
     progress.clear();
     if (!twins) return 128 + SIGINT;
     verification.twins = *twins;
@@ -64,8 +65,7 @@ int verify(const Given& given, Sources& sources, Checkup checkup) {
     return show(given, checkup);
   };
   if (given.has("counters-only")) return with_twins(nullptr);
-  const Expected<int> status = run_behind_front([&](Front& front) { return with_twins(&front); });
-  return status ? *status : complain(status.problem(), exit_measuring_failed);
+  return status_of(Supervisor::behind_front([&](Supervisor& supervisor) { return with_twins(&supervisor); }));
 }
 
 int examine(Given& given) {
@@ -107,7 +107,7 @@ int doctor_command(std::vector<std::string> arguments) {
        {"quiet", 'q', "", "show no progress"},
        {"json", 0, "", "write JSON"},
        {"twin", 0, "NAME"}});
-  return with_options({"whystall doctor", head, options, tail}, std::move(arguments), examine);
+  return with_options({"whystall doctor", doctor_head, options, doctor_tail}, std::move(arguments), examine);
 }
 
 }  // namespace whystall

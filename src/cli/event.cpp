@@ -5,18 +5,18 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/source_options.hpp"
-#include "events/describe.hpp"
-#include "events/resolve.hpp"
-#include "formats/event_json.hpp"
-#include "report/event_text.hpp"
+#include "export/event_json.hpp"
+#include "export/event_text.hpp"
+#include "pmu/events/describe.hpp"
+#include "pmu/events/resolve.hpp"
 
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Turns any spelling of an event into all the others, and checks it.
+constexpr std::string_view event_head = R"(Turns any spelling of an event into all the others, and checks it.
 
 Usage: whystall event [OPTIONS] SPELLING...     (- reads one a line from stdin))";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view event_tail = R"(Examples:
   whystall event cycle_activity.stalls_l3_miss:u
   whystall event --force-cpu clx r01c301b1
   whystall event --force-cpu snb stalled-cycles-backend
@@ -108,7 +108,7 @@ int answer_all(Given& given) {
 }  // namespace
 
 int event_command(std::vector<std::string> arguments) {
-  return with_options({"whystall event", head, with_source_options({{"json", 0, "", "write JSON"}}), tail},
+  return with_options({"whystall event", event_head, with_source_options({{"json", 0, "", "write JSON"}}), event_tail},
                       std::move(arguments), answer_all);
 }
 

@@ -1,23 +1,23 @@
-#include "explain/explain.hpp"
+#include "diagnose/pasted/explain.hpp"
 
 #include <fmt/core.h>
 
+#include "analyse/pasted/suspects.hpp"
 #include "base/files.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/source_options.hpp"
-#include "explain/suspects.hpp"
-#include "formats/imported_document.hpp"
-#include "formats/perf_reader.hpp"
-#include "report/terminal.hpp"
+#include "export/imported_document.hpp"
+#include "export/terminal.hpp"
+#include "import/perf_reader.hpp"
 
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Explains an output of perf stat: its stalls, gaps, zeros and raw events.
+constexpr std::string_view explain_head = R"(Explains an output of perf stat: its stalls, gaps, zeros and raw events.
 
 Usage: whystall explain [OPTIONS] FILE     (- reads stdin))";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view explain_tail = R"(Examples:
   whystall explain mail.txt
   perf stat ./program 2>&1 | whystall explain -
   whystall explain --force-cpu skx --smt off -l 2 counts.csv
@@ -30,12 +30,14 @@ Problem cannot_explain(const std::string& path, const Problem& problem) {
           problem.remedy};
 }
 
-Expected<PerfOutput> read_paste(const std::string& path) {
+Expected<Recording> read_paste(const std::string& path) {
   const Expected<std::string> text = read_input(path, paste_size_limit);
   if (!text) return text.problem();
   Expected<PerfOutput> output = read_perf_output(*text, is_known_event);
   if (!output) return cannot_explain(path, output.problem());
-  return output;
+  Recording recording;
+  recording.pasted = std::move(*output);
+  return recording;
 }
 
 int explain_file(Given& given) {
@@ -50,16 +52,16 @@ int explain_file(Given& given) {
     sources.platform().pmus = platform_of(sources.core(0).cpu).pmus;
     for (CoreType& core : sources.platform().cores) core.is_present = false;
   }
-  const Expected<PerfOutput> output = read_paste(given.operands[0]);
-  if (!output) return complain(output.problem(), exit_bad_usage);
-  Expected<std::vector<Result>> results =
-      explain(*output, given.has("force-cpu") || given.has("machine") ? &sources : nullptr, sources.folders(), choice);
+  const Expected<Recording> recording = read_paste(given.operands[0]);
+  if (!recording) return complain(recording.problem(), exit_bad_usage);
+  Expected<std::vector<Result>> results = explain(
+      *recording, given.has("force-cpu") || given.has("machine") ? &sources : nullptr, sources.folders(), choice);
   if (!results) return complain(cannot_explain(given.operands[0], results.problem()), exit_bad_usage);
   append(results->back().findings, catalog_findings(sources));
 
   int status = 0;
   const auto write = [&](std::string_view text) { status = status != 0 ? status : print(text); };
-  if (given.has("json")) write_imported(as_one(std::move(*results)), *output, write);
+  if (given.has("json")) write_imported(as_one(std::move(*results)), *recording->pasted, write);
   for (std::size_t number = 0; number < results->size() && !given.has("json"); ++number) {
     if (results->size() > 1)
       write(fmt::format("{}== Run {} of {} ==\n", number > 0 ? "\n" : "", number + 1, results->size()));
@@ -75,7 +77,7 @@ int explain_command(std::vector<std::string> arguments) {
       with_source_options({{"level", 'l', "N", "compute N levels, and say what is missing for them"},
                            {"verbose", 'v', "", "show every node and row"},
                            {"json", 0, "", "write the result document"}});
-  return with_options({"whystall explain", head, options, tail}, std::move(arguments), explain_file);
+  return with_options({"whystall explain", explain_head, options, explain_tail}, std::move(arguments), explain_file);
 }
 
 }  // namespace whystall

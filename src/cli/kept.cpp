@@ -4,8 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/folders.hpp"
-#include "diagnose/citations.hpp"
-#include "formats/checkup_json.hpp"
+#include "model/checkup_json.hpp"
 
 namespace whystall {
 namespace {
@@ -46,11 +45,9 @@ std::optional<Verification> kept_verification(const Platform& platform) {
   return text.empty() ? std::nullopt : parse_verification(text);
 }
 
-void cite_kept(const Platform& platform, Result& result) {
-  if (const std::optional<Verification> verification = kept_verification(platform)) cite(*verification, result);
-  const std::string text = result.hotspots.empty() ? "" : read_or_empty(path_of(platform, "memory"));
-  if (const std::optional<MemoryProfile> memory = text.empty() ? std::nullopt : parse_memory(text))
-    cite(*memory, result);
+std::optional<MemoryProfile> kept_memory(const Platform& platform) {
+  const std::string text = read_or_empty(path_of(platform, "memory"));
+  return text.empty() ? std::nullopt : parse_memory(text);
 }
 
 }  // namespace whystall

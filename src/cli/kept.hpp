@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/platform.hpp"
-#include "result/checkup.hpp"
+#include "model/checkup.hpp"
 
 namespace whystall {
 
@@ -12,6 +12,6 @@ void keep(const Platform& platform, MemoryProfile& memory);
 
 // For this CPU and kernel.
 std::optional<Verification> kept_verification(const Platform& platform);
-void cite_kept(const Platform& platform, Result& result);
+std::optional<MemoryProfile> kept_memory(const Platform& platform);
 
 }  // namespace whystall

@@ -3,18 +3,18 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/source_options.hpp"
-#include "events/resolve.hpp"
-#include "events/search.hpp"
-#include "formats/event_json.hpp"
-#include "report/event_text.hpp"
+#include "export/event_json.hpp"
+#include "export/event_text.hpp"
+#include "pmu/events/resolve.hpp"
+#include "pmu/events/search.hpp"
 
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Finds events and metrics by their names and descriptions.
+constexpr std::string_view list_head = R"(Finds events and metrics by their names and descriptions.
 
 Usage: whystall list [OPTIONS] [PATTERN...])";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view list_tail = R"(Examples:
   whystall list stall
   whystall list 'l3*miss' load       all patterns must match
   whystall list --force-cpu zen4 --metrics
@@ -73,7 +73,7 @@ int list_command(std::vector<std::string> arguments) {
                                                            {"verbose", 'v', "", "whole descriptions, and formulas"},
                                                            {"names", 0, "", "write only the names, one a line"},
                                                            {"json", 0, "", "write JSON"}});
-  return with_options({"whystall list", head, options, tail}, std::move(arguments), list_matches);
+  return with_options({"whystall list", list_head, options, list_tail}, std::move(arguments), list_matches);
 }
 
 }  // namespace whystall

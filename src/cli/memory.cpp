@@ -9,18 +9,18 @@
 #include "cli/kept.hpp"
 #include "cli/outputs.hpp"
 #include "cli/progress.hpp"
-#include "formats/checkup_json.hpp"
-#include "report/checkup_text.hpp"
-#include "report/html.hpp"
-#include "workloads/memory_survey.hpp"
+#include "export/checkup_text.hpp"
+#include "export/html.hpp"
+#include "model/checkup_json.hpp"
+#include "tools/workloads/memory_survey.hpp"
 
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Measures this machine's memory: latency, caches, TLB, bandwidth and NUMA.
+constexpr std::string_view memory_head = R"(Measures this machine's memory: latency, caches, TLB, bandwidth and NUMA.
 
 Usage: whystall memory [OPTIONS])";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view memory_tail = R"(Examples:
   whystall memory
   whystall memory --only latency,overlap --cost 7.5    how far ahead to prefetch
   taskset -c 4-7 whystall memory --only bandwidth --threads 1,4
@@ -95,7 +95,7 @@ int memory_command(std::vector<std::string> arguments) {
                                     {"quiet", 'q', "", "show no progress"},
                                     {"html", 0, "FILE", "also write a page with the curves"},
                                     {"json", 0, "", "write JSON"}};
-  return with_options({"whystall memory", head, options, tail},
+  return with_options({"whystall memory", memory_head, options, memory_tail},
                       with_default_output(std::move(arguments), "--html", ".html .htm"), measure_memory);
 }
 

@@ -12,9 +12,17 @@ MethodChoice method_choice(Given& given) {
   return method == "counters" ? MethodChoice::counters : MethodChoice::sampled;
 }
 
+MethodOptions options_for_causes(Given& given) {
+  MethodOptions options;
+  options.method = method_choice(given);
+  options.metrics.selection.level = 2;
+  options.stays_with_thread = true;
+  return options;
+}
+
 int refuse_without_counters(const Method& method) {
   const Finding why =
-      method.findings.empty() ? Finding{"", "", "--method sampled was given", ""} : method.findings.back();
+      method.why_no_tree.empty() ? Finding{"", "", "--method sampled was given", ""} : method.why_no_tree.back();
   return complain(
       {"cannot use counters", why.what.empty() ? why.cause : fmt::format("{}: {}", why.what, why.cause),
        why.remedy + (why.remedy.empty() ? "" : "; ") + "--method sampled measures a command or process without them"},

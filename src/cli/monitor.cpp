@@ -1,6 +1,6 @@
 #include <future>
 
-#include "monitor/monitor.hpp"
+#include "tools/monitor/monitor.hpp"
 
 #include <fmt/core.h>
 
@@ -11,17 +11,20 @@
 #include "cli/console.hpp"
 #include "cli/method_options.hpp"
 #include "cli/source_options.hpp"
-#include "formats/monitor_text.hpp"
-#include "measure/method.hpp"
+#include "collect/recorder.hpp"
+#include "diagnose/conclude.hpp"
+#include "export/monitor_text.hpp"
 #include "os/cgroups.hpp"
+#include "pmu/counting/method.hpp"
 
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Keeps a file of CPU seconds by cause up to date, for Prometheus's node_exporter.
+constexpr std::string_view monitor_head =
+    R"(Keeps a file of CPU seconds by cause up to date, for Prometheus's node_exporter.
 
 Usage: whystall monitor [OPTIONS] -p PID,... | -G CGROUP,... | -a)";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view monitor_tail = R"(Examples:
   whystall monitor -p 1234 --count 1
   whystall monitor -a -o /var/lib/prometheus/node-exporter/whystall.prom
   whystall monitor -G 'system.slice/*' -o whystall.prom    each unit and container
@@ -30,16 +33,16 @@ It opens no port, and runs until it is ended or its processes are.)";
 
 constexpr double first_period_s = 0.5;
 
-struct Request {
+struct MonitorRequest {
   MonitorOptions monitor;
-  CounterOptions counters;
+  MethodOptions counters;
   double period_s = 0;
   std::optional<int> count;
   std::optional<std::string> path;
 };
 
-Request request_of(Given& given) {
-  Request request;
+MonitorRequest monitor_request(Given& given) {
+  MonitorRequest request;
   WatchList& list = request.monitor.list;
   list = {given.ids("pid"), given.list("cgroup"), given.has("all-cpus")};
   if (!given.operands.empty()) given.refuse("monitor runs no command; name processes with -p");
@@ -56,47 +59,52 @@ Request request_of(Given& given) {
   request.count = given.number("count", 1, 1'000'000'000);
   request.path = given.has("textfile") ? given.text("textfile") : given.text("output");
   if (request.path == "-") request.path.reset();
-  request.counters.method = method_choice(given);
-  request.counters.metrics.selection.level = 2;
-  request.counters.stays_with_thread = true;
+  request.counters = options_for_causes(given);
   return request;
 }
 
-// False if it is asked to end first.
-bool sleep_until(Front& front, double time_s, Monitor& monitor) {
-  do {
-    monitor.glance();
-    front.wait(std::min(time_s - now_s(), 0.25));
-    for (const Front::Signal& signal : front.take_signals()) {
-      if (asks_to_end(signal.number)) return false;
-      if (signal.number == SIGTSTP) front.stop(signal.number);
-    }
-  } while (!front.is_gone() && now_s() < time_s);
-  return !front.is_gone();
-}
+// Waits for the next update, and keeps an eye on the targets meanwhile.
+class Pause final : public Observer {
+ public:
+  Pause(Monitor& monitor, double until_s) : monitor_{monitor}, until_s_{until_s} {}
 
-int watch(const Given& given, Request& request, Sources& sources, Method& method, Front& front) {
+  void start() override { monitor_.glance(); }
+  [[nodiscard]] double due_s() const override { return std::min(until_s_, now_s() + 0.25); }
+  bool tick() override {
+    if (now_s() >= until_s_) return false;
+    monitor_.glance();
+    return true;
+  }
+
+ private:
+  Monitor& monitor_;
+  double until_s_;
+};
+
+int watch(const Given& given, MonitorRequest& request, Sources& sources, Method& method, Supervisor& supervisor) {
   request.monitor.method = method.has_tree() ? "counters" : "sampled";
   request.monitor.measure = [&](const std::vector<pid_t>& processes, double seconds) -> Expected<Result> {
     MeasureOptions options;
-    options.processes = method.topdown.target.processes = processes;
+    options.processes = method.counting.target.processes = processes;
     options.duration_s = seconds;
     options.ptrace = !given.has("no-ptrace");
     // A tree from counters needs the samples only as a fallback.
     options.most_looks = method.has_tree() ? 1 : 4;
-    options.finds_hotspots = false;
+    options.detail = Detail::shares;
     // A thread that never stopped for us is released only when its tracer ends, and the tracer is a thread.
-    Measured measured =
-        std::async(std::launch::async, [&] { return measure_program(sources, method, options, front); }).get();
-    if (!measured.result) return measured.failure.value().problem;
-    return std::move(*measured.result);
+    const Collected collected =
+        std::async(std::launch::async, [&] { return collect(supervisor, sources, method, options); }).get();
+    if (!collected.recording) return collected.failure.value().problem;
+    return conclude(*collected.recording);
   };
   Monitor monitor{request.monitor};
   u64 failed_writes = 0;
   bool is_failing = false;
   double due_s = now_s() + std::min(first_period_s, request.period_s);
   for (int updates = 1;; ++updates) {
-    bool goes_on = sleep_until(front, due_s, monitor);
+    Pause pause{monitor, due_s};
+    const Ending ending = supervisor.run({}, {&pause});
+    bool goes_on = !ending.interrupted && !ending.failure;
     due_s = now_s() + request.period_s;
     goes_on = goes_on && monitor.update(due_s - request.period_s / 4);
     warn(monitor.take_news());
@@ -114,7 +122,7 @@ int watch(const Given& given, Request& request, Sources& sources, Method& method
   }
 }
 
-std::optional<Problem> check_request(const Request& request, const Machine& machine) {
+std::optional<Problem> check_request(const MonitorRequest& request, const Machine& machine) {
   const WatchList& list = request.monitor.list;
   if (std::optional<Problem> problem = check_target({list.processes, {}, false, std::nullopt}, machine)) return problem;
   if (!list.cgroups.empty() && cgroup_roots().empty())
@@ -130,7 +138,7 @@ std::optional<Problem> check_request(const Request& request, const Machine& mach
 }
 
 int monitor(Given& given) {
-  Request request = request_of(given);
+  MonitorRequest request = monitor_request(given);
   const Expected<std::unique_ptr<Sources>> sources = open_sources(given);
   if (!sources) return complain(sources.problem(), exit_bad_usage);
   if (const std::optional<Problem> problem = check_request(request, (*sources)->platform().machine))
@@ -138,10 +146,9 @@ int monitor(Given& given) {
   Expected<Method> method = choose_method(**sources, request.counters, false);
   if (!method) return complain(method.problem(), exit_bad_usage);
   if (request.counters.method == MethodChoice::counters && !method->has_tree()) return refuse_without_counters(*method);
-  method->adds_counts = false;
-  const Expected<int> status =
-      run_behind_front([&](Front& front) { return watch(given, request, **sources, *method, front); });
-  return status ? *status : complain(status.problem(), exit_measuring_failed);
+  method->plan.rows.clear();  // it has no use for plain counts
+  return status_of(Supervisor::behind_front(
+      [&](Supervisor& supervisor) { return watch(given, request, **sources, *method, supervisor); }));
 }
 
 }  // namespace
@@ -160,7 +167,7 @@ int monitor_command(std::vector<std::string> arguments) {
                            {"method", 0, "NAME", "auto, counters or sampled"},
                            {"no-ptrace", 0, "", "never stop a thread; less accurate"},
                            {"json", 0, "", "write a line of JSON for each update"}});
-  return with_options({"whystall monitor", head, options, tail}, std::move(arguments), monitor);
+  return with_options({"whystall monitor", monitor_head, options, monitor_tail}, std::move(arguments), monitor);
 }
 
 }  // namespace whystall

@@ -8,6 +8,7 @@
 #include "base/strings.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "model/recording_document.hpp"
 
 namespace whystall {
 
@@ -18,8 +19,8 @@ std::vector<std::string> with_default_output(std::vector<std::string> arguments,
     const std::string next = i + 1 < arguments.size() ? arguments[i + 1] : "--";
     const bool is_named_so =
         next == "-" || std::ranges::any_of(words(endings), [&](std::string_view end) { return next.ends_with(end); });
-    const bool may_be_input =
-        next.starts_with('-') || next.ends_with(".json") || contains(next, " ") || ::access(next.c_str(), F_OK) == 0;
+    const bool may_be_input = next.starts_with('-') || next.ends_with(".json") || next.ends_with(recording_ending) ||
+                              contains(next, " ") || ::access(next.c_str(), F_OK) == 0;
     if (!is_named_so && (may_be_input || option != "--html")) arguments[i] += "=-";
   }
   return arguments;

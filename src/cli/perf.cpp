@@ -3,16 +3,17 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/source_options.hpp"
-#include "events/perf_command.hpp"
-#include "formats/event_json.hpp"
+#include "export/event_json.hpp"
+#include "pmu/events/perf_command.hpp"
 
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Runs the installed perf, with the event names of stat, record and top translated.
+constexpr std::string_view perf_head =
+    R"(Runs the installed perf, with the event names of stat, record and top translated.
 
 Usage: whystall perf [OPTIONS] PERF-ARGUMENTS...)";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view perf_tail = R"(Examples:
   whystall perf stat -e cycle_activity.stalls_l3_miss ./program
   whystall perf record -e mem_load_retired.l3_miss:pp ./program
   whystall perf --print --force-cpu skx stat -e uops_executed.thread:c1 -a
@@ -46,10 +47,10 @@ int translate_and_run(Given& given, std::vector<std::string> arguments) {
 }  // namespace
 
 int perf_command(std::vector<std::string> arguments) {
-  const Usage usage{"whystall perf", head,
+  const Usage usage{"whystall perf", perf_head,
                     with_source_options({{"print", 0, "", "show the command instead of running it"},
                                          {"json", 0, "", "the same, as JSON"}}),
-                    tail};
+                    perf_tail};
   // Ours end at the first argument that is not one of them, which may be an option of perf's.
   auto end = arguments.begin();
   while (end != arguments.end()) {

@@ -12,18 +12,23 @@
 #include "cli/outputs.hpp"
 #include "cli/progress.hpp"
 #include "cli/result_forms.hpp"
-#include "combine/merge.hpp"
-#include "formats/result_document.hpp"
-#include "report/terminal.hpp"
+#include "cli/saved_files.hpp"
+#include "diagnose/merge.hpp"
+#include "export/folded_stacks.hpp"
+#include "export/terminal.hpp"
+#include "model/recording_document.hpp"
+#include "model/result_document.hpp"
 
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Shows a saved result again, or merges many, such as the ranks of an MPI job.
+constexpr std::string_view report_head =
+    R"(Shows a saved result or a recording, or merges many, such as the ranks of an MPI job.
 
 Usage: whystall report [OPTIONS] FILE-OR-FOLDER...)";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view report_tail = R"(Examples:
   whystall report result.json
+  whystall report run.whystall
   whystall report --html report.html result.json
   whystall report --folded result.json | flamegraph.pl > flame.svg
   mpirun -n 64 whystall run --save out/%r.json ./solver; whystall report out/)";
@@ -33,7 +38,10 @@ constexpr int deepest_folder = 3;
 void add_results(const std::string& folder, int depth, std::vector<std::string>& paths) {
   for (const std::string& name : list_folder(folder)) {
     const std::string path = fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
-    if (name.ends_with(".json") && !is_folder(path))
+    // A run that was both saved and recorded must count only once.
+    const bool is_recording =
+        name.ends_with(recording_ending) && !is_file(path.substr(0, path.size() - recording_ending.size()) + ".json");
+    if ((name.ends_with(".json") || is_recording) && !is_folder(path))
       paths.push_back(path);
     else if (depth < deepest_folder && is_folder(path))
       add_results(path, depth + 1, paths);
@@ -55,7 +63,7 @@ std::vector<std::string> results_in(const std::vector<std::string>& operands) {
 
 Expected<Result> merge(const Given& given, const std::vector<std::string>& paths) {
   if (paths.empty())
-    return Problem{fmt::format("cannot merge '{}'", given.operands[0]), "it holds no .json file",
+    return Problem{fmt::format("cannot merge '{}'", given.operands[0]), "it holds no .json or .whystall file",
                    "save them with `whystall run --save FOLDER/%r.json`"};
   ProgressLine progress{false};
   Merger merger;
@@ -75,7 +83,7 @@ Expected<Result> merge(const Given& given, const std::vector<std::string>& paths
 }
 
 int report(Given& given) {
-  if (given.operands.empty()) given.refuse("name a saved result, or a folder of them");
+  if (given.operands.empty()) given.refuse("name a saved result or a recording, or a folder of them");
   if (given.mistake) return complain(*given.mistake, exit_bad_usage);
   const std::vector<std::string> paths = results_in(given.operands);
   if (const std::optional<Problem> problem = check_outputs(given, "html folded output", paths))
@@ -105,7 +113,7 @@ int report_command(std::vector<std::string> arguments) {
       {"json", 0, "", "write the result document"}};
   arguments = with_default_output(with_default_output(std::move(arguments), "--html", ".html .htm"), "--folded",
                                   ".folded .txt");
-  return with_options({"whystall report", head, options, tail}, std::move(arguments), report);
+  return with_options({"whystall report", report_head, options, report_tail}, std::move(arguments), report);
 }
 
 }  // namespace whystall

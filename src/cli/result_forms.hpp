@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/strings.hpp"
-#include "formats/result_document.hpp"
-#include "report/html.hpp"
-#include "report/terminal.hpp"
+#include "export/html.hpp"
+#include "export/terminal.hpp"
+#include "model/result_document.hpp"
 
 namespace whystall {
 

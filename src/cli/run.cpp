@@ -11,21 +11,25 @@
 #include "cli/result_forms.hpp"
 #include "cli/source_options.hpp"
 #include "cli/status_line.hpp"
-#include "events/resolve.hpp"
-#include "formats/event_json.hpp"
-#include "formats/result_document.hpp"
-#include "formats/toplev_csv.hpp"
-#include "measure/plan_description.hpp"
-#include "report/event_text.hpp"
-#include "report/terminal.hpp"
+#include "collect/recorder.hpp"
+#include "diagnose/conclude.hpp"
+#include "export/event_json.hpp"
+#include "export/event_text.hpp"
+#include "export/folded_stacks.hpp"
+#include "export/terminal.hpp"
+#include "export/toplev_csv.hpp"
+#include "model/recording_document.hpp"
+#include "model/result_document.hpp"
+#include "pmu/counting/plan_description.hpp"
+#include "pmu/events/resolve.hpp"
 
 namespace whystall {
 namespace {
 
 constexpr double status_after_s = 2;
 
-std::array<std::optional<std::string>*, 4> paths_of(RunRequest& request) {
-  return {&request.report_path, &request.save_path, &request.html_path, &request.folded_path};
+std::array<std::optional<std::string>*, 5> paths_of(RunRequest& request) {
+  return {&request.report_path, &request.save_path, &request.record_path, &request.html_path, &request.folded_path};
 }
 
 // Gives each rank its own files, and keeps it to its own share of the node.
@@ -43,26 +47,29 @@ std::optional<Problem> take_place(RunRequest& request) {
   if (!place.has_peers() || place.ranks_here == 1) return std::nullopt;
   request.counters.stays_with_thread = true;
   request.measure.sharers = static_cast<std::size_t>(place.ranks_here.value_or(1));
-  if (!request.counters.topdown.target.all_cpus || !place.ranks_here) return std::nullopt;
+  if (!request.counters.counting.target.all_cpus || !place.ranks_here) return std::nullopt;
   return Problem{"bad usage", "with -a, each rank on this node would count all the others too",
                  "leave it out, or start one rank on each node"};
 }
 
 // Nothing is lost to a file that cannot be written: the report then goes to stderr.
-int deliver(const RunRequest& request, const Result& result) {
-  const auto report = [&](int fd) {
-    return request.separator ? toplev_csv(result, *request.separator, request.verbose)
-                             : (fd < 0 ? "" : "\n") + terminal_report(result, style_for(fd, request.verbose));
-  };
+int deliver(const RunRequest& request, const Recording& recording) {
   std::vector<Problem> problems;
   const auto write = [&](const std::optional<std::string>& path, const std::function<std::string()>& make) {
     std::optional<Problem> problem = path ? write_file(*path, make()) : std::nullopt;
     if (problem) problems.push_back(*problem);
     return path && !problem;
   };
+  // The recording comes first: it is what a fault in the analysis would be reported with.
+  write(request.record_path, [&] { return recording_file(recording); });
+  const Result result = conclude(recording);
   write(request.save_path, [&] { return result_document(result); });
   write(request.html_path, [&] { return result_page(result); });
   write(request.folded_path, [&] { return folded_stacks(result); });
+  const auto report = [&](int fd) {
+    return request.separator ? toplev_csv(result, *request.separator, request.verbose)
+                             : (fd < 0 ? "" : "\n") + terminal_report(result, style_for(fd, request.verbose));
+  };
   // Of a job, only the first rank reports on stderr.
   const bool speaks = !request.place.has_peers() || request.place.rank == 0;
   if (!write(request.report_path, [&] { return report(-1); }) && speaks)
@@ -72,29 +79,33 @@ int deliver(const RunRequest& request, const Result& result) {
   return status;
 }
 
-int deliver(const RunRequest& request, const Platform& platform, Measured measured, const std::vector<Finding>& notes) {
-  if (!measured.result) return status_of(measured.failure.value());
-  Result& result = *measured.result;
-  append(result.findings, notes);
-  cite_kept(platform, result);
-  std::tie(result.host, result.rank, result.ranks) =
-      std::tie(request.place.host, request.place.rank, request.place.ranks);
-  if (request.place.has_peers()) {
-    const std::size_t slash = request.save_path.value_or("").rfind('/');
-    result.findings.push_back(
-        {"one-rank", "this is one rank of a job",
-         request.save_path ? "each saves its own result" : "the others print nothing",
-         request.save_path
-             ? "to merge them, run: " +
-                   shell_line({"whystall", "report",
-                               slash == std::string::npos ? "." : request.save_path->substr(0, slash + 1)})
-             : "add --save out/%r.json, and then merge them with `whystall report out/`"});
-  }
-  const int status = deliver(request, result);
-  return measured.failure ? status_of(*measured.failure) : status;
+Finding one_rank_finding(const RunRequest& request) {
+  const std::optional<std::string>& path = request.save_path ? request.save_path : request.record_path;
+  if (!path)
+    return {"one-rank", "this is one rank of a job", "the others print nothing",
+            "add --save out/%r.json, and then merge them with `whystall report out/`"};
+  const std::size_t slash = path->rfind('/');
+  return {"one-rank", "this is one rank of a job", "each saves its own result",
+          "to merge them, run: " +
+              shell_line({"whystall", "report", slash == std::string::npos ? "." : path->substr(0, slash + 1)})};
 }
 
-Measured measure_with_status(RunRequest& request, Sources& sources, Method& method, Front& front) {
+int deliver(const RunRequest& request, const Platform& platform, Collected collected,
+            const std::vector<Finding>& notes) {
+  if (!collected.recording) return status_of(collected.failure.value());
+  Recording& recording = *collected.recording;
+  recording.notes = notes;
+  if (request.place.has_peers()) recording.notes.push_back(one_rank_finding(request));
+  recording.host = request.place.host;
+  recording.rank = request.place.rank;
+  recording.ranks = request.place.ranks;
+  recording.verification = kept_verification(platform);
+  recording.memory = kept_memory(platform);
+  const int status = deliver(request, recording);
+  return collected.failure ? status_of(*collected.failure) : status;
+}
+
+Collected collect_with_status(RunRequest& request, Sources& sources, Method& method, Supervisor& supervisor) {
   StatusLine status;
   MeasureOptions options = request.measure;
   options.on_progress = [&](const Progress& progress) {
@@ -109,9 +120,9 @@ Measured measure_with_status(RunRequest& request, Sources& sources, Method& meth
       const std::string path = given->value_or("");
       return path.starts_with("/dev/std") || path.starts_with("/dev/fd/") || path.starts_with("/proc/");
     };
-    let_go_of_files(front.inherited(), std::ranges::any_of(paths_of(request), names_descriptor));
+    let_go_of_files(supervisor.inherited(), std::ranges::any_of(paths_of(request), names_descriptor));
   };
-  return measure_program(sources, method, std::move(options), front);
+  return collect(supervisor, sources, method, std::move(options));
 }
 
 std::vector<Finding> notes_on(const RunRequest& request, Sources& sources, const Method& method) {
@@ -123,8 +134,8 @@ std::vector<Finding> notes_on(const RunRequest& request, Sources& sources, const
   const auto deepest = [](const Analysis& analysis) {
     return std::ranges::max_element(analysis.model.metrics(), {}, &Model::Metric::level)->level;
   };
-  if (method.has_tree() && request.given.has("level") && selection.level > deepest(method.plan.analyses.front()) &&
-      !catalog_advice(sources).empty())
+  if (method.has_tree() && request.given.has("level") &&
+      selection.level > deepest(method.plan.metrics.analyses.front()) && !catalog_advice(sources).empty())
     notes.push_back({"no-catalog", "the tree has fewer levels than were asked for", "it comes from whystall's recipes",
                      catalog_advice(sources)});
   return notes;
@@ -135,7 +146,7 @@ int run(RunRequest& request) {
   const Expected<std::unique_ptr<Sources>> opened = open_sources(request.given);
   if (!opened) return complain(opened.problem(), exit_bad_usage);
   Sources& sources = **opened;
-  const TargetChoice& target = request.counters.topdown.target;
+  const TargetChoice& target = request.counters.counting.target;
   const bool prints = request.given.has("print");
   if (const auto problem =
           prints || !target.processes.empty() ? std::nullopt : check_target(target, sources.platform().machine))
@@ -143,7 +154,7 @@ int run(RunRequest& request) {
   Expected<Method> method = choose_method(sources, request.counters, prints);
   if (!method) return complain(method.problem(), exit_bad_usage);
   const std::vector<Finding> notes = notes_on(request, sources, *method);
-  const bool is_sampled = !target.is_cpu_wide() && target.threads.empty();
+  const bool is_sampled = can_be_sampled(target);
   if (!method->has_tree() && (prints || !is_sampled || request.counters.method == MethodChoice::counters)) {
     warn(notes);
     return refuse_without_counters(*method);
@@ -154,12 +165,12 @@ int run(RunRequest& request) {
     if (request.measure.runs > 1) plan.perf.insert(plan.perf.begin() + 2, {"-r", std::to_string(request.measure.runs)});
     return print(request.given.has("json") ? plan_json(plan) : plan_text(plan, style_for(STDOUT_FILENO)));
   }
-  if (!is_sampled)
-    return deliver(request, sources.platform(), measure_counters_only(sources, *method, request.measure), notes);
-  const Expected<int> status = run_behind_front([&](Front& front) {
-    return deliver(request, sources.platform(), measure_with_status(request, sources, *method, front), notes);
-  });
-  return status ? *status : complain(status.problem(), exit_measuring_failed);
+  return status_of((is_sampled ? Supervisor::behind_front : Supervisor::in_place)([&](Supervisor& supervisor) {
+    return deliver(request, sources.platform(),
+                   is_sampled ? collect_with_status(request, sources, *method, supervisor)
+                              : collect(supervisor, sources, *method, request.measure, false),
+                   notes);
+  }));
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/status_line.hpp"
-#include "events/store.hpp"
+#include "pmu/events/store.hpp"
 
 namespace whystall {
 namespace {

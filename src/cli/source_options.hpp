@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "cli/options.hpp"
-#include "events/sources.hpp"
-#include "result/result.hpp"
+#include "model/result.hpp"
+#include "pmu/events/sources.hpp"
 
 namespace whystall {
 

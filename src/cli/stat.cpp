@@ -10,15 +10,17 @@
 #include "cli/source_options.hpp"
 #include "cli/stat_options.hpp"
 #include "cli/stat_printer.hpp"
+#include "collect/recorder.hpp"
 #include "diagnose/citations.hpp"
-#include "formats/result_document.hpp"
-#include "measure/measure.hpp"
-#include "measure/open_findings.hpp"
-#include "measure/stall_estimates.hpp"
-#include "measure/stat_metrics.hpp"
-#include "measure/watch.hpp"
+#include "diagnose/conclude.hpp"
+#include "diagnose/stall_estimates.hpp"
+#include "diagnose/stat_tables.hpp"
+#include "machine/machine.hpp"
+#include "model/result_document.hpp"
+#include "os/supervisor.hpp"
 #include "os/survive.hpp"
-#include "workloads/core_clock.hpp"
+#include "pmu/counting/open_findings.hpp"
+#include "tools/workloads/core_clock.hpp"
 
 namespace whystall {
 namespace {
@@ -37,156 +39,104 @@ std::optional<Finding> why_not_sampled(const Given& given) {
 
 class StatCommand {
  public:
-  StatCommand(const Given& given, StatRequest request, Sources& sources, const StatPlan& plan, StatPrinter& printer,
+  StatCommand(const Given& given, StatRequest request, Sources& sources, CountingPlan& plan, StatPrinter& printer,
               Control* control)
       : given_{given},
         request_{std::move(request)},
         sources_{sources},
         plan_{plan},
         printer_{printer},
-        control_{control} {
-    request_.options.on_interval = [this](const StatTable& table) { printer_.interval(table); };
-    request_.options.on_message = [](std::string_view text) { write_all(STDERR_FILENO, text); };
+        control_{control} {}
+
+  // With -r 0, each run is reported by itself, for ever.
+  int run(Supervisor& supervisor, bool samples) {
+    int failed = 0;
+    do {
+      failed = measure(supervisor, samples);
+    } while (request_.runs == 0 && failed == 0 && !ending_.interrupted && ending_.signal == 0);
+    if (const std::optional<Problem> problem = printer_.finish()) failed = complain(*problem, exit_measuring_failed);
+    if (failed != 0 || ending_.exit_status.value_or(0) != 0) return failed != 0 ? failed : *ending_.exit_status;
+    return has_nothing_ ? exit_measuring_failed : 0;
   }
 
-  int count() {
-    Watcher watcher;
-    shell_ = [&](const std::string& line) -> Expected<int> {
-      const Outcome outcome = watcher.watch({"/bin/sh", "-c", line}, nullptr);
-      if (outcome.failure) return outcome.failure->problem;
-      return outcome.interrupted && outcome.exit_status == 0 ? 128 + SIGINT : outcome.exit_status;
+ private:
+  // This and the next two return the status to end with, or 0 if all went well.
+  int run_hook(Supervisor& supervisor, const char* option) const {
+    if (!given_.has(option)) return 0;
+    const Ending ending = supervisor.run({{"/bin/sh", "-c", given_.text(option).value()}});
+    if (ending.failure) return complain(ending.failure->problem, exit_measuring_failed);
+    const int status = ending.interrupted && ending.exit_status == 0 ? 128 + SIGINT : ending.exit_status.value();
+    return status == 0
+               ? 0
+               : complain({fmt::format("the command of --{} failed", option), fmt::format("its status was {}", status)},
+                          status);
+  }
+
+  int measure(Supervisor& supervisor, bool samples) {
+    const Machine& machine = sources_.platform().machine;
+    std::vector<Finding> of_intervals;
+    const auto print_interval = [&](const Counts& counts, const Period& interval) {
+      printer_.interval(interval_table(counts, interval, machine, of_intervals));
     };
-    return repeat([&](StatSession& session) { return watcher.watch(request_.command, &session); });
-  }
-
-  int count_and_sample(Front& front) {
-    const Machine machine = read_machine(read_or_empty);
+    CountingSession counting{sources_, plan_, request_.options, {control_, print_interval, [](std::string_view text) {
+                                                                   write_all(STDERR_FILENO, text);
+                                                                 }}};
     MeasureOptions options;
     options.command = request_.command;
     options.processes = request_.options.target.processes;
     options.delay_s = request_.options.delay_s;
-    Gathering gathering{options, machine};
-    estimate_ = [&](StatTable& table) {
-      estimate_stalls(table, conclude(gathering, options, machine), measure_core_hz());
-    };
-    shell_ = [&](const std::string& line) { return run_in_shell(line, front.inherited()); };
-    return repeat([&](StatSession& session) {
-      options.observer = &session;
-      options.runs = gathering.runs + 1;
-      gathering.exit_status.reset();
-      std::optional<Failure> failure = gather(options, machine, front, gathering);
-      return Outcome{std::move(failure), gathering.exit_status.value_or(0), gathering.facts.killed_by,
-                     gathering.facts.interrupted};
-    });
-  }
-
- private:
-  // Gives the status to end with, if it failed.
-  int run_hook(const char* option) const {
-    const Expected<int> status = given_.has(option) ? shell_(given_.text(option).value()) : 0;
-    if (!status) return complain(status.problem(), exit_measuring_failed);
-    return *status == 0 ? 0
-                        : complain({fmt::format("the command of --{} failed", option),
-                                    fmt::format("its status was {}", *status)},
-                                   *status);
-  }
-
-  int repeat(const std::function<Outcome(StatSession&)>& run) {
-    std::optional<StatSession> session;
-    Outcome outcome;
+    options.runs = std::max(request_.runs, 1);
+    options.detail = Detail::shares;
+    Recorder recorder{options, samples ? read_machine(read_or_empty) : machine, samples, &counting};
     int failed = 0;
-    int unreported = 0;
-    for (int number = 0;
-         (request_.runs == 0 || number < request_.runs) && failed == 0 && !outcome.interrupted && outcome.signal == 0;
-         ++number) {
-      if (!session || request_.runs == 0) session.emplace(sources_, plan_, request_.options, control_);
-      if (failed = run_hook("pre"); failed != 0) break;
+    while (failed == 0 && recorder.wants_more() && (failed = run_hook(supervisor, "pre")) == 0) {
       if (given_.has("sync")) ::sync();
-      outcome = run(*session);
-      if (outcome.failure) {
-        failed = status_of(*outcome.failure);
-        break;
-      }
-      ++unreported;
-      failed = run_hook("post");
-      if (request_.runs == 0 && std::exchange(unreported, 0) > 0) failed = std::max(failed, report(*session, outcome));
+      ending_ = recorder.run(supervisor);
+      failed = ending_.failure ? status_of(*ending_.failure) : run_hook(supervisor, "post");
     }
-    if (unreported > 0) failed = std::max(failed, report(*session, outcome));
-    if (const std::optional<Problem> problem = printer_.finish()) failed = complain(*problem, exit_measuring_failed);
-    if (failed != 0 || outcome.exit_status != 0) return failed != 0 ? failed : outcome.exit_status;
-    return session->is_denied() && !has_estimate_ ? exit_measuring_failed : 0;
+    return recorder.runs() > 0 ? std::max(failed, report(recorder.finish(), of_intervals)) : failed;
   }
 
-  int report(const StatSession& session, const Outcome& outcome) {
-    StatTable table = session.table();
+  int report(Recording recording, const std::vector<Finding>& of_intervals) {
+    StatTable table = summary_table(*recording.counts, sources_.platform().machine, of_intervals);
+    const bool is_denied = recording.counts->is_all_refused() && has_finding(table.findings, "denied");
     append(table.findings, catalog_findings(sources_));
-    append(table.findings, request_.notes);
     if (const std::optional<Verification> kept =
             sources_.platform().has_core_pmu() ? kept_verification(sources_.platform()) : std::nullopt)
       append(table.findings, grade_findings(kept->counters, &table.rows));
     const std::optional<Finding> hindrance = why_not_sampled(given_);
-    if (estimate_) estimate_(table);
+    if (recording.profile) estimate_stalls(table, conclude(recording), measure_core_hz());
     if (!request_.estimates && !hindrance) offer_estimate(table);
     if (request_.estimates && hindrance && has_stall_gap(table)) table.findings.push_back(*hindrance);
-    has_estimate_ = std::ranges::count(table.rows, CountStatus::estimated, &Count::status) > 0;
+    has_nothing_ = is_denied && std::ranges::count(table.rows, CountStatus::estimated, &Count::status) == 0;
     const TargetChoice& target = request_.options.target;
     if (auto finding =
             target.is_attached() || target.is_cpu_wide() ? std::nullopt : privileged_finding(request_.command))
       table.findings.push_back(std::move(*finding));
-    if (outcome.signal != 0 && outcome.signal != SIGINT && outcome.signal != SIGPIPE)
-      write_all(STDERR_FILENO, fmt::format("{}: {}\n", printable(request_.command[0]), ::strsignal(outcome.signal)));
-    if (outcome.interrupted && table.runs_s.size() > 1)
+    if (ending_.signal != 0 && ending_.signal != SIGINT && ending_.signal != SIGPIPE)
+      write_all(STDERR_FILENO, fmt::format("{}: {}\n", printable(request_.command[0]), ::strsignal(ending_.signal)));
+    if (ending_.interrupted && table.runs_s.size() > 1)
       table.findings.push_back({"interrupted", "the last run was cut short", "it is part of the mean", ""});
     printer_.summary(table);
     if (!given_.has("save")) return 0;
-    const std::optional<Problem> problem =
-        write_file(given_.text("save").value(), result_document(result_of(table, session, outcome)));
+    recording.exit_status = ending_.exit_status;  // the last run's, as in perf
+    const Result result = stat_result(recording, table, request_.options.interval_s == 0 || given_.has("summary"));
+    const std::optional<Problem> problem = write_file(given_.text("save").value(), result_document(result));
     return problem ? complain(*problem, exit_measuring_failed) : 0;
-  }
-
-  Result result_of(const StatTable& table, const StatSession& session, const Outcome& outcome) {
-    Result result;
-    result.method = "counters";
-    result.command = request_.command;
-    if (!request_.command.empty()) result.exit_status = outcome.exit_status;
-    result.runs = static_cast<int>(table.runs_s.size());
-    result.runs_s = table.runs_s;
-    result.cpu = sources_.platform().machine.cpu.name;
-    result.caches = sources_.platform().machine.caches;
-    result.sampling.sampler = "none";
-    result.time = {.elapsed_s = table.elapsed_s(),
-                   .user_s = table.user_s.value_or(0),
-                   .kernel_s = table.kernel_s.value_or(0),
-                   .knows_cpu = table.user_s.has_value(),
-                   .knows_waiting = false};
-    result.verdict = {"Counts alone give no verdict.", std::nullopt, Cause::unknown};
-    result.counts = session.intervals();
-    if (request_.options.interval_s == 0 || given_.has("summary")) append(result.counts, table.rows);
-    for (const Count& row : table.rows) {
-      if (!row.event.empty() || !row.scope.empty()) continue;
-      const std::string& title = row.figures.at(0).unit;
-      const std::size_t gap = title.find("  ");
-      result.metrics.push_back(
-          {title.substr(gap + 2), row.value, title.substr(0, gap), false, "", row.running_percent()});
-    }
-    std::erase_if(result.counts, [](const Count& row) { return row.event.empty(); });
-    result.findings = table.findings;
-    return result;
   }
 
   const Given& given_;
   StatRequest request_;
   Sources& sources_;
-  const StatPlan& plan_;
+  CountingPlan& plan_;
   StatPrinter& printer_;
   Control* control_;
-  std::function<Expected<int>(const std::string&)> shell_;
-  std::function<void(StatTable&)> estimate_;
-  bool has_estimate_ = false;
+  Ending ending_;             // of the last run
+  bool has_nothing_ = false;  // for want of rights, there is neither a count nor an estimate
 };
 
 // Whether some stall row has no counter behind it that works.
-bool needs_sampling(const StatPlan& plan, const StatRequest& request) {
+bool needs_sampling(const CountingPlan& plan, const StatRequest& request) {
   return std::ranges::any_of(plan.rows, [&](const StatRow& row) {
     if (!row.blank.role.starts_with("stalled-cycles-") || row.blank.is_per_core_type || !request.estimates)
       return false;
@@ -205,14 +155,12 @@ int count_events(Given& given) {
   Sources& sources = **opened;
   if (const std::optional<Problem> problem = check_target(request.options.target, sources.platform().machine))
     return complain(*problem, exit_bad_usage);
-  Expected<StatPlan> plan = plan_stat(sources, request.choice);
-  MetricPlan metrics;
+  Expected<CountingPlan> plan = plan_stat(sources, request.choice);
   request.metrics.tries = sources.platform().has_core_pmu();
   if (plan && (given.has("metrics") || given.has("topdown"))) {
-    if (const std::optional<Problem> problem = add_metrics(sources, request.metrics, *plan, metrics, request.options))
-      plan = *problem;
+    if (const std::optional<Problem> problem = add_metrics(sources, request.metrics, *plan)) plan = *problem;
   }
-  request.notes = metrics.findings;
+
   if (!plan) {
     warn(catalog_findings(sources));
     return complain(plan.problem(), exit_bad_usage);
@@ -231,9 +179,8 @@ int count_events(Given& given) {
   if (!printer) return complain(printer.problem(), exit_bad_usage);
   const bool samples = !why_not_sampled(given) && needs_sampling(*plan, request);
   StatCommand command{given, std::move(request), sources, *plan, *printer, control ? &*control : nullptr};
-  if (!samples) return command.count();
-  const Expected<int> status = run_behind_front([&](Front& front) { return command.count_and_sample(front); });
-  return status ? *status : complain(status.problem(), exit_measuring_failed);
+  return status_of((samples ? Supervisor::behind_front : Supervisor::in_place)(
+      [&](Supervisor& supervisor) { return command.run(supervisor, samples); }));
 }
 
 }  // namespace

@@ -9,10 +9,11 @@
 namespace whystall {
 namespace {
 
-constexpr std::string_view head = R"(Counts events as perf stat does, with stalled cycles and a reason for every gap.
+constexpr std::string_view stat_head =
+    R"(Counts events as perf stat does, with stalled cycles and a reason for every gap.
 
 Usage: whystall stat [OPTIONS] [--] [COMMAND [ARGUMENTS...]])";
-constexpr std::string_view tail = R"(Examples:
+constexpr std::string_view stat_tail = R"(Examples:
   whystall stat ./program
   whystall stat --estimate ./program     stalled cycles without counters
   whystall stat -e '{cycles,cycle_activity.stalls_l3_miss}:u' -r 5 ./program
@@ -168,7 +169,7 @@ Usage stat_usage() {
       {"pfm-events", 0, "LIST"},
   });
   options.insert(options.end(), lacking.begin(), lacking.end());
-  return {"whystall stat", head, options, tail, true};
+  return {"whystall stat", stat_head, options, stat_tail, true};
 }
 
 StatRequest stat_request(Given& given) {
@@ -184,7 +185,7 @@ StatRequest stat_request(Given& given) {
     given.refuse(fmt::format("whystall has no `stat {}`; use --save", request.command[0]));
   request.runs = given.number("repeat", 0, 1'000'000).value_or(1);
   request.estimates = given.has("estimate");
-  StatOptions& options = request.options;
+  CountingOptions& options = request.options;
   options.target = target_choice(given);
   options.target.all_cpus = options.target.all_cpus || (request.command.empty() && !options.target.is_attached());
   options.delay_s = given.number("delay", -1, most_ms).value_or(0) / 1000.0;

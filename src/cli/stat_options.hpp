@@ -1,9 +1,9 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "counting/metric_plan.hpp"
-#include "formats/perf_stat.hpp"
-#include "measure/stat_session.hpp"
+#include "export/perf_stat.hpp"
+#include "pmu/counting/method.hpp"
+#include "pmu/counting/metric_plan.hpp"
 
 namespace whystall {
 
@@ -11,11 +11,10 @@ struct StatRequest {
   std::vector<std::string> command;
   StatChoice choice;
   MetricChoice metrics;
-  StatOptions options;
+  CountingOptions options;
   StatStyle style;
   int runs = 1;  // 0 for ever
   bool estimates = false;
-  std::vector<Finding> notes;  // on the metrics
 };
 
 Usage stat_usage();

@@ -6,7 +6,7 @@
 
 #include "base/strings.hpp"
 #include "cli/console.hpp"
-#include "report/findings_text.hpp"
+#include "export/findings_text.hpp"
 
 namespace whystall {
 

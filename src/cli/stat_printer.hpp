@@ -2,7 +2,7 @@
 
 #include "cli/options.hpp"
 #include "cli/sink.hpp"
-#include "formats/perf_stat.hpp"
+#include "export/perf_stat.hpp"
 
 namespace whystall {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/console.hpp"
-#include "counting/aggregation_options.hpp"
+#include "pmu/counting/aggregation_options.hpp"
 
 namespace whystall {
 

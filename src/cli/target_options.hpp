@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "counting/targets.hpp"
+#include "pmu/counting/targets.hpp"
 
 namespace whystall {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "result/result.hpp"
+#include "model/result.hpp"
 
 namespace whystall {
 

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "base/strings.hpp"
-#include "diagnose/count_findings.hpp"
 
 namespace whystall {
 
@@ -55,9 +54,7 @@ void cite(const Verification& verification, Result& result) {
   append(result.findings,
          grade_findings(verification.counters, result.method == "counters" ? nullptr : &result.counts));
   const auto errors = twin_errors(verification.twins);
-  if (!errors || result.method != "sampled" ||
-      std::ranges::none_of(result.breakdown, [](const Node& node) { return node.percent.has_value(); }))
-    return;
+  if (!errors || result.method != "sampled" || !has_values(result.breakdown)) return;
   std::erase_if(result.findings, [](const Finding& finding) { return finding.id == "unvalidated-cpu"; });
   result.findings.push_back(
       {"verified",

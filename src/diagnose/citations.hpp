@@ -1,7 +1,7 @@
 // What earlier measurements of this machine add to a report.
 #pragma once
 
-#include "result/checkup.hpp"
+#include "model/checkup.hpp"
 
 namespace whystall {
 

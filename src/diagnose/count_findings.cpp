@@ -4,7 +4,7 @@
 
 #include "base/strings.hpp"
 #include "base/text.hpp"
-#include "metrics/figures.hpp"
+#include "pmu/metrics/figures.hpp"
 
 namespace whystall {
 namespace {
@@ -175,14 +175,6 @@ std::vector<Finding> judge_counts(std::span<Count> rows, const CountFacts& facts
   find_unscheduled(rows, facts, findings);
   find_waiting(rows, facts, findings);
   return findings;
-}
-
-void add_finding(std::vector<Finding>& findings, const Finding& finding) {
-  const auto same = std::ranges::find_if(findings, [&](const Finding& each) {
-    return each.id == finding.id && each.what == finding.what && each.cause == finding.cause;
-  });
-  if (same == findings.end()) return findings.push_back(finding);
-  for (const std::string& event : finding.events) add_once(same->events, event);
 }
 
 }  // namespace whystall

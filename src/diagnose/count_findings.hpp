@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "result/result.hpp"
+#include "model/result.hpp"
 
 namespace whystall {
 
@@ -18,7 +18,5 @@ struct CountFacts {
 
 // Judges the rows of one scope. It marks those that nothing may be built on, and holds estimates to what is possible.
 std::vector<Finding> judge_counts(std::span<Count> rows, const CountFacts& facts);
-// Those that differ only in their events become one.
-void add_finding(std::vector<Finding>& findings, const Finding& finding);
 
 }  // namespace whystall

@@ -5,53 +5,61 @@
 #include <algorithm>
 #include <cstring>
 
+#include "analyse/times.hpp"
 #include "base/text.hpp"
-#include "diagnose/refusals.hpp"
 #include "diagnose/verdict.hpp"
+#include "machine/refusals.hpp"
 
 namespace whystall {
 namespace {
 
 struct Case {
   const Result& result;
-  const RunFacts& facts;
-  const Machine& machine;
+  const Recording& recording;
+  const Profile& profile;
+  const Hindrances& hindrances;
+
+  [[nodiscard]] bool is_counted() const { return result.method == "counters"; }
+  [[nodiscard]] double sampled_s(Cause cause) const { return seconds_of(profile.seconds, cause) / profile.runs(); }
 
   [[nodiscard]] bool is_estimated() const { return result.sampling.samples >= fewest_samples; }
   [[nodiscard]] bool could_sample() const {
-    return result.sampling.sampler != "none" && (facts.untraced.empty() || result.sampling.samples > 0);
+    return result.sampling.sampler != "none" && (hindrances.untraced.empty() || result.sampling.samples > 0);
   }
 };
 
 using Findings = std::vector<Finding>;
 
 void how_it_ended(const Case& run, Findings& out) {
-  if (run.facts.interrupted) {
+  if (run.recording.interrupted) {
     out.push_back({"interrupted", "the run was interrupted",
                    run.result.runs > 1 ? "the mean times include the run that was cut short"
                                        : "this is what had been gathered by then",
                    ""});
-  } else if (run.facts.killed_by != 0) {
-    out.push_back({"killed", fmt::format("the program was killed by signal {}", run.facts.killed_by),
-                   ::strsignal(run.facts.killed_by), ""});
+  } else if (run.recording.killed_by != 0) {
+    out.push_back({"killed", fmt::format("the program was killed by signal {}", run.recording.killed_by),
+                   ::strsignal(run.recording.killed_by), ""});
   }
 }
 
 void too_short(const Case& run, Findings& out) {
   const Result& result = run.result;
-  if (run.facts.runs_before_delay > 0 && result.time.elapsed_s > 0) {
-    out.push_back({"runs-left-out", fmt::format("{} of the runs are left out", run.facts.runs_before_delay),
+  if (run.hindrances.runs_before_delay > 0 && result.time.elapsed_s > 0) {
+    out.push_back({"runs-left-out", fmt::format("{} of the runs are left out", run.hindrances.runs_before_delay),
                    "they ended before the delay did", "give -D a shorter delay"});
-  } else if (run.facts.runs_before_delay > 0) {
+  } else if (run.hindrances.runs_before_delay > 0 && !run.is_counted()) {
     out.push_back(
         {"too-short", "nothing was measured", "the program ended before the delay did", "give -D a shorter delay"});
     return;
   }
   const double user_s = result.time.user_s * result.runs;
-  if (run.is_estimated() || result.verdict.cause != Cause::unknown || (!run.could_sample() && user_s >= 0.1)) return;
-  const auto runs = static_cast<u64>(std::clamp(0.5 * result.runs / std::max(user_s, 1e-4), 2.0 * result.runs, 1000.0));
+  if (run.is_estimated() || run.is_counted() || result.verdict.cause != Cause::unknown ||
+      (!run.could_sample() && user_s >= 0.1))
+    return;
+  const auto runs =
+      static_cast<u64>(std::max(std::min(0.5 * result.runs / std::max(user_s, 1e-4), 1000.0), 2.0 * result.runs));
   std::string remedy = fmt::format("give it more work, or pool repeats with -r {}", runs);
-  if (run.facts.attached) remedy = "stay attached for longer, while it is busy";
+  if (run.profile.is_attached) remedy = "stay attached for longer, while it is busy";
   if (user_s >= 0.3) remedy = "raise the rate with -F";
   out.push_back(
       {"too-short", "the run is too short to judge",
@@ -61,6 +69,7 @@ void too_short(const Case& run, Findings& out) {
 
 void waiting(const Case& run, Findings& out) {
   const Times& times = run.result.time;
+  const double throttled_s = run.profile.throttled_s / run.profile.runs();
   if (times.elapsed_s < shortest_judged_s) return;
   if (run.result.verdict.cause == Cause::waiting && times.spinning_s > times.waiting_s / 2) {
     out.push_back({"mostly-waiting", "this rank is not the bottleneck",
@@ -73,10 +82,9 @@ void waiting(const Case& run, Findings& out) {
          fmt::format("no thread ran for {} of {}", format_seconds(times.waiting_s), format_seconds(times.elapsed_s)),
          "remove the waits before tuning the code"});
   }
-  if (run.facts.quota_throttled_s > 0.1 * times.elapsed_s) {
+  if (throttled_s > 0.1 * times.elapsed_s) {
     out.push_back(
-        {"cpu-quota",
-         fmt::format("its cgroup was throttled for {}, summed over CPUs", format_seconds(run.facts.quota_throttled_s)),
+        {"cpu-quota", fmt::format("its cgroup was throttled for {}, summed over CPUs", format_seconds(throttled_s)),
          "it used up its CPU quota", "raise cpu.max (docker --cpus, a Kubernetes limit), or run fewer threads"});
   } else if (times.runnable_s > 0.3 * std::max(times.cpu_s(), times.elapsed_s / 2)) {
     out.push_back({"cpu-contention",
@@ -86,19 +94,19 @@ void waiting(const Case& run, Findings& out) {
 }
 
 void refusals(const Case& run, Findings& out) {
-  const RunFacts& facts = run.facts;
-  if (facts.timer_problem) {
-    Finding& finding = out.emplace_back(finding_from("denied", *facts.timer_problem));
+  const Hindrances& hindrances = run.hindrances;
+  if (hindrances.timer_problem) {
+    Finding& finding = out.emplace_back(finding_from("denied", *hindrances.timer_problem));
     finding.what += run.result.sampling.sampler == "ptrace" ? ", so sampling used ptrace, which costs more"
                                                             : ", so there are times only";
   }
-  if (facts.ptrace_problem && facts.untraced.empty()) {
-    Finding& finding = out.emplace_back(
-        finding_from("denied", explain_ptrace_refusal(*facts.ptrace_problem, run.machine, facts.attached)));
+  if (hindrances.ptrace_problem && hindrances.untraced.empty()) {
+    Finding& finding = out.emplace_back(finding_from(
+        "denied", explain_ptrace_refusal(*hindrances.ptrace_problem, run.recording.machine, run.profile.is_attached)));
     if (run.result.sampling.sampler == "timer")
       finding.what += ", so the estimate rests on breakpoints, and is coarser";
   }
-  for (const auto& [program, why] : facts.untraced) {
+  for (const auto& [program, why] : hindrances.untraced) {
     const bool sanitized = why == Untraceable::sanitized;
     out.push_back({"untraced",
                    fmt::format("{} ran untraced, so {}", file_name(program),
@@ -111,53 +119,83 @@ void refusals(const Case& run, Findings& out) {
 
 void gaps_in_samples(const Case& run, Findings& out) {
   const Result& result = run.result;
-  const RunFacts& facts = run.facts;
+  const Hindrances& hindrances = run.hindrances;
   if (result.sampling.lost > 0) {
     out.push_back(
         {"lost-samples",
          fmt::format("{} samples were lost, and the shares are of the rest", format_count(result.sampling.lost)),
          "the buffer filled faster than it was read", "lower the rate with -F, or leave a CPU free for whystall"});
   }
-  if (facts.rate_throttled) {
+  if (hindrances.rate_throttled) {
     out.push_back({"lost-samples", "the kernel held the sampling rate down",
                    "it is above kernel.perf_event_max_sample_rate", "lower it with -F"});
   }
-  if (run.could_sample() && result.verdict.cause != Cause::kernel && result.time.user_s * result.runs >= 0.2 &&
-      facts.sampled_user_s < 0.7 * result.time.user_s) {
+  if (is_split_by_samples(run.profile)) {
+    out.push_back(
+        {"unsampled-time",
+         fmt::format("the split into user and kernel mode rests on samples of only {:.0f}% of the CPU time",
+                     100 * share(run.sampled_s(Cause::executing) + run.sampled_s(Cause::kernel), result.time.cpu_s())),
+         "most processes ended before their first sample, and too soon for the kernel to split their time",
+         "a higher -F samples more of them"});
+  } else if (run.could_sample() && !run.is_counted() && result.verdict.cause != Cause::kernel &&
+             result.time.user_s * result.runs >= 0.2 && run.sampled_s(Cause::executing) < 0.7 * result.time.user_s) {
     out.push_back({"unsampled-time",
                    fmt::format("the samples cover only {:.0f}% of the user-mode time",
-                               100 * facts.sampled_user_s / result.time.user_s),
+                               100 * run.sampled_s(Cause::executing) / result.time.user_s),
                    "processes or threads ended before they were sampled, or could not be",
                    "measure the short ones on their own, with -r and a higher -F"});
   }
-  if (result.verdict.cause == Cause::kernel && facts.sampled_kernel_s == 0) {
+  if (result.verdict.cause == Cause::kernel && run.sampled_s(Cause::kernel) == 0) {
     out.push_back({"denied", "the kernel time could not be split",
                    "neither kernel samples nor ptrace were available for it",
                    "run: sudo sysctl kernel.perf_event_paranoid=1"});
   }
-  if (facts.regions_overflowed) {
+  if (hindrances.regions_overflowed) {
     out.push_back({"regions-left-out", "some time is missing from the regions, or counts for the region around them",
                    "there were more than 1,023 regions, 16 levels of them, or 1,024 threads in them at once",
                    "use fewer names, and keep changing numbers out of them"});
   }
-  if (facts.unplaced_samples > result.sampling.samples / 100) {
-    out.push_back({"regions-left-out", fmt::format("{} samples are in no region", format_count(facts.unplaced_samples)),
+  if (hindrances.unplaced_samples > result.sampling.samples / 100) {
+    out.push_back({"regions-left-out",
+                   fmt::format("{} samples are in no region", format_count(hindrances.unplaced_samples)),
                    "regions were entered faster than their log was read", "mark larger pieces of work"});
   }
-  if (facts.widened_interval_s) {
+  if (hindrances.stacks_thinned) {
+    out.push_back({"stacks-thinned", "the rarest stacks are a random choice, which stands for them all",
+                   "there were too many different ones to keep",
+                   "measure for a shorter time, or lower the rate with -F"});
+  }
+  if (hindrances.intervals_widened && !run.is_counted()) {
     out.push_back({"intervals-merged",
-                   fmt::format("the intervals were widened to {}", format_seconds(*facts.widened_interval_s)),
+                   fmt::format("the intervals were widened to {}", format_seconds(run.profile.intervals.width_s)),
                    "there were too many to keep in memory", "give -I a longer interval"});
   }
 }
 
 void missing_names(const Case& run, Findings& out) {
-  for (const Problem& problem : run.facts.unreadable) out.push_back(finding_from("unreadable-binary", problem));
-  for (const std::string& module : run.facts.without_lines) {
+  std::map<std::size_t, u64> samples;
+  for (const auto& [address, weight] : run.profile.evidence.samples) samples[module_of(address)] += weight.samples;
+  for (const auto& [module, count] : samples) {
+    const std::optional<Problem>& problem = run.profile.modules[module].problem;
+    if (problem && count >= std::max<u64>(run.result.sampling.samples / 100, 10))
+      out.push_back(finding_from("unreadable-binary", *problem));
+  }
+  std::vector<std::string> without_lines;
+  bool has_unnamed_jit_code = false;
+  for (const Hotspot& spot : run.result.hotspots) {
+    if (spot.percent < 2 || spot.frame.line > 0) continue;
+    has_unnamed_jit_code = has_unnamed_jit_code || (spot.module == generated_module && spot.frame.function.empty());
+    const bool is_installed =
+        spot.module.starts_with("/usr/") || spot.module.starts_with("/lib") || !spot.module.starts_with('/');
+    const bool has_calling_line = !spot.callers.empty() && spot.callers.front().frame.line > 0;
+    if (!is_installed && !has_calling_line && !has_finding(out, "unreadable-binary"))
+      add_once(without_lines, spot.module);
+  }
+  for (const std::string& module : without_lines) {
     out.push_back({"no-debug-info", fmt::format("hot spots in {} have no source lines", file_name(module)),
                    "it has no debug information for them", "build it with -g, which does not slow it down"});
   }
-  if (run.facts.unnamed_jit_code) {
+  if (has_unnamed_jit_code) {
     out.push_back(
         {"unnamed-jit-code", "generated code has no names", "no /tmp/perf-PID.map lists it",
          "run node with --perf-basic-prof, or java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"});
@@ -165,38 +203,40 @@ void missing_names(const Case& run, Findings& out) {
 }
 
 void trust_in_estimate(const Case& run, Findings& out) {
-  if (!run.is_estimated()) return;
+  if (!run.is_estimated() || run.is_counted()) return;
   const SamplingSummary& sampling = run.result.sampling;
-  if (!run.facts.has_decoder) {
+  if (run.profile.instruction_set == InstructionSet::none) {
     out.push_back({"no-decoder", "there are times and hot spots, but no causes",
                    "instructions are decoded on x86-64 and arm64 only", ""});
     return;
   }
   if (sampling.replays == 0 && sampling.bursts == 0) {
-    const std::optional<Problem>& why = run.facts.burst_problem ? run.facts.burst_problem : run.facts.replay_problem;
+    const std::optional<Problem>& why =
+        run.hindrances.burst_problem ? run.hindrances.burst_problem : run.hindrances.replay_problem;
     out.push_back({"samples-only", "no branch was watched, so what mispredictions may cost is counted as unknown",
                    why ? why->cause : "neither a replay nor a burst could be taken", ""});
   }
   if (!sampling.validated) {
     out.push_back({"unvalidated-cpu", "the estimate is unvalidated on this kind of CPU",
-                   fmt::format("its error has not been measured on {}", run.machine.cpu.name),
+                   fmt::format("its error has not been measured on {}", run.recording.machine.cpu.name),
                    "to measure it, run: whystall doctor --verify"});
   }
-  if (!run.machine.has_counters) {
+  if (!run.recording.machine.has_counters) {
     out.push_back({"no-pmu", "the shares are estimates",
-                   run.machine.is_guest ? "this virtual machine has no hardware counters"
-                                        : "this machine offers no hardware counters",
+                   run.recording.machine.is_guest ? "this virtual machine has no hardware counters"
+                                                  : "this machine offers no hardware counters",
                    ""});
   }
 }
 
 }  // namespace
 
-std::vector<Finding> findings_for(const Result& result, const RunFacts& facts, const Machine& machine) {
+std::vector<Finding> sampling_findings(const Recording& recording, const Result& result) {
+  const Profile& profile = recording.profile.value();
   Findings findings;
   for (const auto rule :
        {how_it_ended, too_short, waiting, refusals, gaps_in_samples, missing_names, trust_in_estimate}) {
-    rule({result, facts, machine}, findings);
+    rule({result, recording, profile, profile.hindrances}, findings);
   }
   return findings;
 }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "diagnose/facts.hpp"
+#include "model/recording.hpp"
 
 namespace whystall {
 
-// Everything that qualifies a result, the most important first.
-std::vector<Finding> findings_for(const Result& result, const RunFacts& facts, const Machine& machine);
+// All that qualifies what the samples say, the most important first. The recording must have a profile.
+std::vector<Finding> sampling_findings(const Recording& recording, const Result& result);
 
 }  // namespace whystall

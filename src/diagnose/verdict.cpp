@@ -1,12 +1,13 @@
 #include "diagnose/verdict.hpp"
 
 #include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
-
+#include "analyse/pasted/plain_trees.hpp"
 #include "base/table.hpp"
 #include "data/verdicts.hpp"
+#include "pmu/metrics/bottleneck.hpp"
+#include "pmu/metrics/definitions.hpp"
 
 namespace whystall {
 namespace {
@@ -14,6 +15,11 @@ namespace {
 // Removing a smaller stall would speed the program up by less than a quarter.
 constexpr double worthwhile_percent = 20;
 
+Verdict unknown_because(std::string_view why) {
+  return {fmt::format("Unknown: {}.", why), std::nullopt, Cause::unknown};
+}
+
+// From data/verdicts.txt.
 Verdict worded(Cause cause, std::string_view situation, double percent, bool is_node) {
   static const std::vector<Record> rows = parse_records(data::verdicts);
   const auto row = std::ranges::find_if(rows, [&](const Record& each) {
@@ -34,41 +40,123 @@ std::string main_reason(const std::vector<Reason>& reasons, Cause cause, double 
   return found == reasons.end() ? "" : found->name;
 }
 
-}  // namespace
-
-bool is_notable(const Times& times, Cause cause) {
-  return (cause == Cause::kernel ? share(times.kernel_s, times.cpu_s()) : share(times.waiting_s, times.elapsed_s)) >=
-         0.2;
-}
-
-Verdict judge(const Times& times, const std::vector<Node>& breakdown, const std::vector<Reason>& reasons,
-              double shortest_s, bool only_seen_in_kernel) {
-  if (times.waiting_s > times.elapsed_s / 2 && times.elapsed_s >= shortest_s) {
+// Nothing unless waiting or kernel time dominates.
+std::optional<Verdict> judge_times(const Times& times, const std::vector<Reason>& reasons, double shortest_s,
+                                   bool is_seen_only_in_kernel = false) {
+  if (times.waiting_s > times.elapsed_s / 2 && times.elapsed_s >= shortest_s)
     return worded(Cause::waiting, main_reason(reasons, Cause::waiting, times.waiting_s),
                   100 * share(times.waiting_s, times.elapsed_s), false);
-  }
-  const bool has_tree = std::ranges::any_of(breakdown, [](const Node& node) { return node.percent.has_value(); });
   const bool kernel_leads =
-      times.kernel_s > times.user_s || (only_seen_in_kernel && !has_tree && is_notable(times, Cause::kernel));
-  if (kernel_leads && times.cpu_s() >= shortest_s) {
-    return worded(Cause::kernel, main_reason(reasons, Cause::kernel, times.kernel_s),
-                  100 * share(times.kernel_s, times.cpu_s()), false);
-  }
+      times.kernel_s > times.user_s || (is_seen_only_in_kernel && is_notable(times, Cause::kernel));
+  if (!kernel_leads || times.cpu_s() < shortest_s) return std::nullopt;
+  return worded(Cause::kernel, main_reason(reasons, Cause::kernel, times.kernel_s),
+                100 * share(times.kernel_s, times.cpu_s()), false);
+}
+
+// The largest stall, if it is worth removing.
+Verdict judge_causes(const std::vector<Node>& breakdown) {
+  if (!has_values(breakdown)) return worded(Cause::unknown, "", 0, false);
   const auto percent = [&](auto key) {
     const auto node = std::ranges::find(breakdown, name(key), &Node::name);
     return node == breakdown.end() ? 0 : node->percent.value_or(0);
   };
-  if (!has_tree) return worded(Cause::unknown, "", 0, false);
   const auto by_percent = [&](auto a, auto b) { return percent(a) < percent(b); };
   const Cause stall =
       std::max({Cause::memory, Cause::branch, Cause::fetch, Cause::arithmetic, Cause::sync, Cause::l1}, by_percent);
   const Cause cause = percent(stall) >= worthwhile_percent ? stall : Cause::executing;
-  // What is unknown could be any cause, so it must not be enough to change the answer.
-  if (percent(Cause::unknown) > (cause == Cause::executing ? worthwhile_percent : percent(cause))) {
-    return worded(Cause::unknown, "unattributed", percent(Cause::unknown), true);
-  }
+  const double to_beat = cause == Cause::executing ? worthwhile_percent : percent(cause);
+  // Results from counters that were merged may not have split all of the backend's time.
+  const double unsplit = percent(Cause::backend) - percent(Cause::memory) - percent(Cause::l1) -
+                         percent(Cause::arithmetic) - percent(Cause::sync);
+  if (unsplit >= std::max(to_beat, percent(Cause::unknown))) return worded(Cause::backend, "", unsplit, true);
+  // The unknown time could be of any cause, so it must not be enough to change the answer.
+  if (percent(Cause::unknown) > to_beat) return worded(Cause::unknown, "unattributed", percent(Cause::unknown), true);
   const Level level = std::max({Level::l2, Level::l3, Level::dram}, by_percent);
   return worded(cause, percent(level) >= 0.6 * percent(Cause::memory) ? name(level) : "", percent(cause), true);
 }
+
+double root_sum(const std::vector<Node>& tree) {
+  double sum = 0;
+  for (const Node& node : tree) sum += node.level == 1 ? node.percent.value_or(0) : 0;
+  return sum;
+}
+
+}  // namespace
+
+Verdict judge_run(const Recording& recording, const Result& result) {
+  if (has_finding(result.findings, "other-work"))
+    return unknown_because("other programs ran on the cores that were counted");
+  if (const std::optional<Profile>& profile = recording.profile) {
+    // Between system calls in quick succession, ptrace never catches a thread in user mode.
+    const bool is_seen_only_in_kernel =
+        profile->summary.samples < fewest_samples &&
+        profile->seconds[Activity::system_call] > 0.8 * result.time.cpu_s() * result.runs;
+    if (std::optional<Verdict> verdict =
+            judge_times(result.time, result.reasons, shortest_judged_s / result.runs, is_seen_only_in_kernel))
+      return *verdict;
+  }
+  return result.method == "counters" ? judge_tree(result.breakdown) : judge_causes(result.breakdown);
+}
+
+Verdict judge_part(const Times& times, const std::vector<Node>& breakdown, std::vector<Reason> reasons,
+                   double shortest_s) {
+  reasons.push_back({Cause::waiting, std::string{name(Activity::other_ranks)}, times.spinning_s});
+  return judge_times(times, reasons, shortest_s).value_or(judge_causes(breakdown));
+}
+
+Verdict judge_tree(const std::vector<Node>& tree) {
+  if (tree.empty()) return {"Metrics only: there is no top-down tree.", std::nullopt, Cause::unknown};
+  if (!has_sound_roots(tree)) return unknown_because("the counters gave too little to judge by");
+  const Bottleneck found = find_bottleneck(tree);
+  const std::string tie = found.tie ? fmt::format("{} and {} are too close to tell apart", tree[found.tie->first].name,
+                                                  tree[found.tie->second].name)
+                                    : "";
+  if (!found.node && found.tie) return unknown_because(tie);
+  if (!found.node) return {"Executing: no kind of stall stands out.", std::nullopt, Cause::executing};
+  const Node& node = tree[*found.node];
+  const Cause cause = cause_at(tree, node);
+  const std::string title = cause == Cause::smt || cause == Cause::l1 ? upper(name(cause)) : capitalised(name(cause));
+  return {fmt::format("{}: the bottleneck is {}, at {:.0f}%.{}", title, node.name, *node.percent,
+                      tie.empty() ? "" : " Below it, " + tie + '.'),
+          node.name, cause};
+}
+
+Verdict judge_partial_tree(const std::vector<Node>& tree) {
+  std::vector<Node> keyed = tree;
+  for (Node& node : keyed) {
+    if (!cause_of_node(node.name) && cause_of_node(node_key(node.name))) node.name = node_key(node.name);
+    if (node.parent && !cause_of_node(*node.parent) && cause_of_node(node_key(*node.parent)))
+      node.parent = node_key(*node.parent);
+  }
+  Verdict verdict = judge_tree(keyed);
+  if (const auto own = std::ranges::find(keyed, verdict.node.value_or(""), &Node::name); own != keyed.end())
+    verdict.node = tree[static_cast<std::size_t>(own - keyed.begin())].name;
+  double largest = 0;
+  for (const Node& node : tree) largest = std::max(largest, node.level == 1 ? node.percent.value_or(0) : 0);
+  if (tree.empty() || has_all_roots(tree) || largest > 100 - root_sum(tree)) return verdict;
+  return unknown_because(fmt::format("these counts account for only {:.0f}% of the time", root_sum(tree)));
+}
+
+Verdict judge_pasted_run(const Result& result, const PastedRun* run) {
+  if (run == nullptr) return unknown_because("perf counted nothing");
+  Times times = result.time;
+  times.waiting_s = times.knows_cpu && times.knows_elapsed ? std::max(times.elapsed_s - times.cpu_s(), 0.0) : 0;
+  // Where whole CPUs were counted, the times are only those of a command that said for how long.
+  if (std::optional<Verdict> verdict = run->is_cpu_wide() ? std::nullopt : judge_times(times, {}, shortest_judged_s))
+    return *verdict;
+  if (!result.breakdown.empty()) return judge_partial_tree(result.breakdown);
+  const auto share_of = [](const MetricValue& each) {
+    return known_node(node_key(each.name)) ? each.value.value_or(0) : 0;
+  };
+  if (const auto top = std::ranges::max_element(result.metrics, {}, share_of);
+      top != result.metrics.end() && share_of(*top) > 0)
+    return unknown_because(fmt::format("{} is the largest node, at {:.0f}%, but the nodes above it are missing",
+                                       top->name, share_of(*top)));
+  if (has_finding(result.findings, "stuck-at-zero")) return unknown_because("the counters do not work");
+  return unknown_because(has_finding(result.findings, "no-pmu") ? "there are no hardware counters"
+                                                                : "these counts do not say what the CPU waited for");
+}
+
+Verdict no_verdict_from_counts() { return {"Counts alone give no verdict.", std::nullopt, Cause::unknown}; }
 
 }  // namespace whystall

@@ -1,21 +1,25 @@
+// Every verdict is decided and worded here.
 #pragma once
 
-#include "result/result.hpp"
+#include "model/recording.hpp"
 
 namespace whystall {
 
-// Below these, a share's margin is too wide to name a cause.
-constexpr u64 fewest_samples = 100;
-constexpr u64 fewest_part_samples = 20;
-// A shorter run is mostly start-up, and the kernel splits its CPU time by only a few ticks.
-constexpr double shortest_judged_s = 0.08;
+// Of a whole run, sampled or counted. Waiting and kernel time come first where they dominate, and then the tree.
+Verdict judge_run(const Recording& recording, const Result& result);
 
-// Waiting and kernel time come first where they dominate; then the largest stall, if it is worth removing.
-// Between system calls that come thick and fast, ptrace never catches a thread in user mode: `only_seen_in_kernel`.
-Verdict judge(const Times& times, const std::vector<Node>& breakdown, const std::vector<Reason>& reasons,
-              double shortest_s, bool only_seen_in_kernel = false);
+// Of an interval, a thread, a region or merged results, whose tree has the causes as its nodes. Waiting and kernel time
+// are no verdict for less than `shortest_s`.
+Verdict judge_part(const Times& times, const std::vector<Node>& breakdown, std::vector<Reason> reasons = {},
+                   double shortest_s = 0);
 
-// Whether `kernel` or `waiting` takes enough time to be shown in detail.
-bool is_notable(const Times& times, Cause cause);
+// Of a top-down tree from counters. It is empty if there are only loose metrics.
+Verdict judge_tree(const std::vector<Node>& tree);
+// A pasted tree may lack roots. It then names a bottleneck only if what is missing could not be larger.
+Verdict judge_partial_tree(const std::vector<Node>& tree);
+// `run` is null for a text of messages alone.
+Verdict judge_pasted_run(const Result& result, const PastedRun* run);
+// For the rows of `stat`.
+Verdict no_verdict_from_counts();
 
 }  // namespace whystall

@@ -7,7 +7,7 @@
 
 #include "base/folders.hpp"
 #include "base/text.hpp"
-#include "measure/own_counters.hpp"
+#include "pmu/counting/own_counters.hpp"
 
 struct whystall_counters {  // NOLINT(readability-identifier-naming)
   whystall::OwnCounters own;

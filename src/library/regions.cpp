@@ -12,8 +12,8 @@
 #include "base/file_id.hpp"
 #include "base/files.hpp"
 #include "base/folders.hpp"
+#include "model/region_area.hpp"
 #include "os/procfs.hpp"
-#include "result/region_area.hpp"
 
 namespace whystall {
 namespace {

@@ -5,6 +5,7 @@
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "data/cores.hpp"
+#include "machine/machine.hpp"
 
 namespace whystall {
 namespace {

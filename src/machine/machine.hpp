@@ -5,27 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "result/result.hpp"
+#include "model/machine.hpp"
 
 namespace whystall {
-
-struct CpuIdentity {
-  std::string vendor;  // on Arm, the implementer
-  u64 family = 0;
-  u64 model = 0;  // on Arm, the part
-  std::string name;
-};
-
-struct Machine {
-  CpuIdentity cpu;
-  CacheSizes caches;
-  std::vector<int> online_cpus;
-  bool is_guest = false;
-  bool has_counters = false;
-  std::optional<int> paranoid;      // kernel.perf_event_paranoid
-  std::optional<int> ptrace_scope;  // kernel.yama.ptrace_scope
-  bool has_seccomp_filter = false;
-};
 
 // The content of a file in /proc or /sys; empty if there is none.
 using ReadText = std::function<std::string(const std::string& path)>;

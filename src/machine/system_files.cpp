@@ -14,7 +14,7 @@
 namespace whystall {
 namespace {
 
-using Contents = std::map<std::string, std::string, std::less<>>;
+using FileTexts = std::map<std::string, std::string, std::less<>>;
 
 std::string unescape(std::string_view text) {
   std::string plain;
@@ -27,7 +27,7 @@ std::string unescape(std::string_view text) {
   return plain;
 }
 
-std::vector<std::string> names_under(const Contents& contents, const std::string& folder) {
+std::vector<std::string> names_under(const FileTexts& contents, const std::string& folder) {
   std::set<std::string> names;
   const std::string prefix = folder + '/';
   for (auto at = contents.lower_bound(prefix); at != contents.end() && at->first.starts_with(prefix); ++at)
@@ -42,7 +42,7 @@ std::string SystemFiles::value(const std::string& path) const { return std::stri
 SystemFiles live_files() { return {read_or_empty, list_folder, true}; }
 
 Expected<SystemFiles> parse_machine_file(std::string_view text) {
-  const auto contents = std::make_shared<Contents>();
+  const auto contents = std::make_shared<FileTexts>();
   int number = 0;
   for (const std::string_view line : lines(text)) {
     ++number;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "machine/system_files.hpp"
-#include "result/count.hpp"
+#include "model/count.hpp"
 
 namespace whystall {
 

@@ -86,11 +86,6 @@ Inheritance take_over(const sigset_t& signals) {
   return inherited;
 }
 
-void Front::wait(double timeout_s, std::vector<int> others) const {
-  others.insert(others.end(), {relay_.get(), own_signals_.get()});
-  wait_for_any(others, timeout_s);
-}
-
 void wait_for_any(const std::vector<int>& descriptors, double timeout_s) {
   std::vector<pollfd> watched;
   watched.reserve(descriptors.size());

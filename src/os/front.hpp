@@ -37,8 +37,8 @@ class Front {
   Front(pid_t pid, Descriptor relay, Descriptor own_signals, Inheritance inherited)
       : pid_{pid}, relay_{std::move(relay)}, own_signals_{std::move(own_signals)}, inherited_{std::move(inherited)} {}
 
-  // Sleeps until a signal comes, a child changes state, one of `others` is readable, or the time is up.
-  void wait(double timeout_s, std::vector<int> others = {}) const;
+  // They become readable when a signal comes, or a child changes state.
+  [[nodiscard]] std::vector<int> descriptors() const { return {relay_.get(), own_signals_.get()}; }
   // The signals that the front received since the last call.
   std::vector<Signal> take_signals();
   // Known after `take_signals`.

@@ -119,13 +119,6 @@ Child::Change Child::poll() const {
           seconds(usage.ru_stime)};
 }
 
-Child::Change Child::wait() const {
-  siginfo_t info{};
-  while (::waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT) != 0 && errno == EINTR) {
-  }
-  return poll();
-}
-
 void Child::deliver(const Front::Signal& signal) const {
   // `kill $(pidof whystall)` looks like a signal to the whole group. Where it would end the program, a second does no
   // harm.

@@ -41,8 +41,7 @@ class Child {
   [[nodiscard]] std::optional<Problem> start();
   // Never blocks.
   [[nodiscard]] Change poll() const;
-  // Blocks until it has ended.
-  [[nodiscard]] Change wait() const;
+
   // Passes on a signal that was meant for the program, unless it has received it already.
   void deliver(const Front::Signal& signal) const;
 

@@ -1,29 +1,35 @@
 #include <gmock/gmock.h>
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include "base/table.hpp"
 #include "data/advice.hpp"
 #include "diagnose/advice.hpp"
+#include "diagnose/conclude.hpp"
 #include "diagnose/findings.hpp"
-#include "diagnose/refusals.hpp"
 #include "diagnose/verdict.hpp"
+#include "machine/refusals.hpp"
+#include "support/recorded.hpp"
 
 namespace whystall {
 namespace {
 
 using testing::HasSubstr;
-using Shares = std::map<std::string, double>;
+using Percents = std::map<std::string, double>;
 
-Verdict verdict_of(const Times& times, const Shares& shares, const std::vector<Reason>& reasons = {}) {
+Verdict verdict_of(const Times& times, const Percents& shares, const std::vector<Reason>& reasons = {}) {
   std::vector<Node> nodes;
   for (const auto& [node, percent] : shares) nodes.push_back({node, 1, {}, percent, 1});
-  return judge(times, nodes, reasons, shortest_judged_s);
+  return judge_part(times, nodes, reasons, shortest_judged_s);
 }
 
 TEST(Verdict, NamesWhatDominates) {
   struct Case {
     const char* name;
     Times times;
-    Shares shares;
+    Percents shares;
     Cause expected;
   };
   const Times busy{1, 1};
@@ -32,6 +38,7 @@ TEST(Verdict, NamesWhatDominates) {
       {"small stalls", busy, {{"memory", 12}, {"branch", 15}, {"executing", 73}}, Cause::executing},
       {"the unknown could outweigh it", busy, {{"memory", 30}, {"unknown", 40}}, Cause::unknown},
       {"the unknown could be a stall", busy, {{"executing", 75}, {"unknown", 25}}, Cause::unknown},
+      {"counters left the backend unsplit", busy, {{"backend", 70}, {"memory", 30}, {"executing", 30}}, Cause::backend},
       {"no samples", busy, {}, Cause::unknown},
       {"kernel first", {1, 0.4, 0.6}, {{"memory", 90}}, Cause::kernel},
       {"waiting before that", {10, 0.4, 0.6, 9}, {{"memory", 90}}, Cause::waiting},
@@ -87,30 +94,66 @@ TEST(Refusals, NameTheSettingAndTheSmallestChange) {
   EXPECT_THAT(explain_timer_refusal(system_problem("", EPERM), machine).cause, HasSubstr("seccomp"));
 }
 
-std::vector<std::string> finding_ids(const std::function<void(Result&, RunFacts&)>& change) {
+std::vector<std::string> finding_ids(const std::function<void(Result&, Profile&)>& change) {
   Result result;
   result.sampling = {.sampler = "timer", .samples = 1000, .replays = 10, .validated = true};
   result.time = {1, 1};
   result.verdict.cause = Cause::memory;
-  RunFacts facts;
-  facts.sampled_user_s = 1;
-  change(result, facts);
-  Machine machine;
-  machine.has_counters = true;
+  Recording recording;
+  recording.machine.has_counters = true;
+  Profile& profile = recording.profile.emplace();
+  profile.instruction_set = InstructionSet::x86_64;
+  profile.seconds[Activity::user] = 1;
+  change(result, profile);
   std::vector<std::string> ids;
-  for (const Finding& finding : findings_for(result, facts, machine)) ids.push_back(finding.id);
+  for (const Finding& finding : sampling_findings(recording, result)) ids.push_back(finding.id);
   return ids;
 }
 
 TEST(Findings, EachDoubtIsStated) {
   using testing::ElementsAre;
-  EXPECT_THAT(finding_ids([](Result&, RunFacts&) {}), ElementsAre());
-  EXPECT_THAT(finding_ids([](Result& result, RunFacts&) { result.sampling.validated = false; }),
+  EXPECT_THAT(finding_ids([](Result&, Profile&) {}), ElementsAre());
+  EXPECT_THAT(finding_ids([](Result& result, Profile&) { result.sampling.validated = false; }),
               ElementsAre("unvalidated-cpu"));
-  EXPECT_THAT(finding_ids([](Result& result, RunFacts&) { result.sampling.replays = 0; }), ElementsAre("samples-only"));
-  EXPECT_THAT(finding_ids([](Result&, RunFacts& facts) { facts.sampled_user_s = 0.3; }), ElementsAre("unsampled-time"));
-  EXPECT_THAT(finding_ids([](Result&, RunFacts& facts) { facts.has_decoder = false; }), ElementsAre("no-decoder"));
-  EXPECT_THAT(finding_ids([](Result&, RunFacts& facts) { facts.quota_throttled_s = 0.5; }), ElementsAre("cpu-quota"));
+  EXPECT_THAT(finding_ids([](Result& result, Profile&) { result.sampling.replays = 0; }), ElementsAre("samples-only"));
+  EXPECT_THAT(finding_ids([](Result&, Profile& profile) { profile.seconds[Activity::user] = 0.3; }),
+              ElementsAre("unsampled-time"));
+  EXPECT_THAT(finding_ids([](Result&, Profile& profile) { profile.instruction_set = InstructionSet::none; }),
+              ElementsAre("no-decoder"));
+  EXPECT_THAT(finding_ids([](Result&, Profile& profile) { profile.throttled_s = 0.5; }), ElementsAre("cpu-quota"));
+  EXPECT_THAT(finding_ids([](Result&, Profile& profile) { profile.hindrances.stacks_thinned = true; }),
+              ElementsAre("stacks-thinned"));
+  EXPECT_THAT(finding_ids([](Result& result, Profile&) {
+                result.runs = 600;
+                result.time = {};
+                result.sampling.samples = 0;
+                result.verdict.cause = Cause::unknown;
+              }),
+              ElementsAre("too-short"));
+}
+
+// From here on, any system call but those that manage memory or end the process kills it.
+bool forbid_system_calls() {
+  std::vector<sock_filter> filter{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)}};
+  for (const long allowed :
+       {SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_madvise, SYS_mprotect, SYS_futex, SYS_exit_group})
+    append(filter,
+           {{BPF_JMP | BPF_JEQ | BPF_K, 0, 1, static_cast<u32>(allowed)}, {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}});
+  filter.push_back({BPF_RET | BPF_K, 0, 0, SECCOMP_RET_KILL_PROCESS});
+  const sock_fprog rules{static_cast<u16>(filter.size()), filter.data()};
+  return ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &rules) == 0;
+}
+
+TEST(Conclude, MakesNoSystemCall) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizers make system calls of their own";
+#endif
+  for (const char* name : {"memcpy", "phases", "../fixtures/results/recording-1-counters"}) {
+    const Recording recording = recorded(name);
+    EXPECT_EXIT(std::_Exit(forbid_system_calls() && has_values(conclude(recording).breakdown) ? 0 : 1),
+                testing::ExitedWithCode(0), "")
+        << name;
+  }
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ PTRACE = ["--sampler", "ptrace"]
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 CATALOGS = SHARED / "catalogs"
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+RECORDINGS = Path(__file__).resolve().parents[1] / "recordings"
 
 # The user's own catalogs, cache and proxies must not be read or changed.
 HOME = tempfile.mkdtemp()
@@ -143,6 +144,11 @@ class Case(unittest.TestCase):
         self.saved.unlink(missing_ok=True)
         done = self.whystall("run", "--method", "sampled", "--save", self.saved, *arguments, **options)
         self.assertTrue(self.saved.exists(), done.stderr)
+        return Run(done, self.saved)
+
+    def recorded(self, name):
+        done = self.whystall("report", "--json", "-o", self.saved, RECORDINGS / f"{name}.whystall")
+        self.assertEqual(done.returncode, 0, done.stderr)
         return Run(done, self.saved)
 
     def start(self, *command, **options):

@@ -1,4 +1,4 @@
-"""Each cause is named, with its line and its evidence."""
+"""Live runs collect what the analysis needs. test_recorded.py checks the analysis itself, on committed recordings."""
 
 import os
 
@@ -14,8 +14,7 @@ class UserMode(Case):
         self.assertEqual((spot["function"], place(spot)), ("subject::follow", line_of("follow")))
         self.assertIn("return node->next;", spot["source"])
         self.assertEqual(spot["observed"]["situation"], "dependent")
-        self.assertAlmostEqual(spot["observed"]["footprint_bytes"] / 2**20, 64, delta=24)
-        self.assertIn("prefetch", run.report)
+        self.assertGreater(spot["observed"]["footprint_bytes"], 16 << 20)
 
     def test_coin_toss_branch_by_every_route(self):
         routes = {"default": ([], []), "ptrace": ([], refusing("perf")),
@@ -23,10 +22,7 @@ class UserMode(Case):
         for name, (options, wrapper) in routes.items():
             with self.subTest(name):
                 run = self.measure(*options, SUBJECT, "branch", 0.6, wrapper=wrapper)
-                self.assert_share(run, "branch", 45)
-                spot = run.hottest("branch")
-                self.assertEqual(place(spot), line_of("coin"))
-                self.assertAlmostEqual(spot["observed"]["miss_percent"], 50, delta=12)
+                self.assertEqual((run.status, place(run.hottest("branch"))), (0, line_of("coin")), run.report)
                 if options:
                     self.assertGreater(run.result["sampling"]["bursts"], 0)
                     self.assertEqual(run.result["sampling"]["replays"], 0)
@@ -34,36 +30,12 @@ class UserMode(Case):
                     self.assertEqual(run.result["sampling"]["sampler"], "ptrace")
                     self.assertIn("seccomp", run.findings["denied"]["cause"])
 
-    def test_miss_inside_a_compare(self):
-        self.assert_share(self.measure(SUBJECT, "compare", 0.6), "memory", 65)
-
-    def test_division(self):
-        run = self.measure(SUBJECT, "divide", 0.4)
-        self.assert_share(run, "arithmetic", 60)
-        self.assertEqual(place(run.hottest("arithmetic")), line_of("division"))
-
-    def test_shared_counter(self):
-        run = self.measure(SUBJECT, "contend", 0.5)
-        self.assert_share(run, "sync", 60)
-
     def test_library_hot_spot_names_its_caller(self):
         for options in [], PTRACE:
             with self.subTest(options):
                 spot = self.measure(*options, SUBJECT, "memcpy", 0.6).hottest("memory")
                 self.assertIn("libc.so", spot["module"])
                 self.assertEqual(place(spot["callers"][0]), line_of("memcpy"))
-
-    def test_document_is_consistent(self):
-        result = self.measure(SUBJECT, "phases", 0.2).result
-        self.assertEqual((result["schema"], result["method"], result["counts"]), (1, "sampled", []))
-        nodes = result["breakdown"]
-        for parent, whole in [(None, 100)] + [(n["name"], n["percent"]) for n in nodes if n["name"] in ("backend", "memory")]:
-            self.assertAlmostEqual(sum(n["percent"] for n in nodes if n["parent"] == parent), whole, places=3)
-        self.assertTrue(all(0 < node["margin"] < 40 for node in nodes))
-        percents = [spot["percent"] for spot in result["hotspots"]]
-        self.assertEqual(percents, sorted(percents, reverse=True))
-        self.assertLessEqual(sum(percents), 100.01)
-        self.assertAlmostEqual(result["time"]["cpu_s"], 0.4, delta=0.08)
 
 
 class OutsideUserMode(Case):
@@ -119,18 +91,13 @@ class OutsideUserMode(Case):
 
 
 class Splits(Case):
-    def test_phases(self):
-        parts = self.measure("-I", 200, SUBJECT, "phases", 0.7).result["parts"]
-        judged = [part for part in parts if part["samples"] >= 40]
-        largest = [max(part["breakdown"], key=lambda n: (n["name"] != "backend") * n["percent"])["name"] for part in judged]
-        self.assertEqual((largest[0], largest[-1]), ("branch", "arithmetic"))
-        self.assertAlmostEqual(parts[1]["time_s"], 0.4)
-
-    @needs_x86
-    def test_the_same_code_is_judged_per_thread(self):
-        parts = self.measure("--per-thread", SUBJECT, "threads", 0.8).result["parts"]
-        causes = {part["scope"].split("-")[0]: part["verdict"]["cause"] for part in parts}
-        self.assertEqual((causes["far"], causes["near"]), ("memory", "l1"))
+    def test_each_interval_and_thread_gets_its_samples(self):
+        result = self.measure("-I", 200, "--per-thread", SUBJECT, "threads", 0.5).result
+        intervals = [part for part in result["parts"] if part["time_s"]]
+        threads = {part["scope"].split("-")[0]: part["samples"] for part in result["parts"] if not part["time_s"]}
+        self.assertAlmostEqual(intervals[1]["time_s"], 0.4)
+        self.assertEqual({sum(part["samples"] for part in intervals), sum(threads.values())}, {result["sampling"]["samples"]})
+        self.assertGreater(min(threads["far"], threads["near"]), 100)
 
     def test_delay_leaves_out_the_start(self):
         run = self.measure("-D", 800, "sh", "-c", f"{SUBJECT} branch 0.1; sleep 0.7; {SUBJECT} divide 0.4")
@@ -151,8 +118,7 @@ class Splits(Case):
         self.assertEqual((once.cause, once.percent["arithmetic"]), ("unknown", None))
         self.assertIn("-r", once.findings["too-short"]["remedy"])
         pooled = self.measure("-r", 20, SUBJECT, "divide", 0.02)
-        self.assertGreater(pooled.percent["arithmetic"], 50)
-        self.assertEqual(pooled.result["runs"], 20)
+        self.assertEqual((pooled.result["runs"], place(pooled.hottest("arithmetic"))), (20, line_of("division")))
 
     @needs_timer
     def test_rate(self):

@@ -24,7 +24,11 @@ class Saved(Case):
 
     def test_results_of_the_first_release_open_whole(self):
         for path in RESULTS.glob("*.json"):
-            self.assertTrue(is_within(json.loads(path.read_text()), self.json("report", path)), path.name)
+            old = json.loads(path.read_text())
+            for metric in old["metrics"]:
+                if metric["name"].endswith(" (unreliable)"):
+                    metric.update(name=metric["name"].removesuffix(" (unreliable)"), doubt="out-of-range")
+            self.assertTrue(is_within(old, self.json("report", path)), path.name)
         shown = self.whystall("report", RESULTS / "schema-1-sampled.json", env={**os.environ, "LC_ALL": "C.UTF-8"}).stdout
         self.assertEqual(shown, (RESULTS / "schema-1-sampled.txt").read_text())
 
@@ -39,7 +43,7 @@ class Saved(Case):
     def test_damage_is_named(self):
         whole = (RESULTS / "schema-1-sampled.json").read_text()
         for text, cause in [(whole[:3000], "truncated"), (whole.replace('"schema": 1', '"schema": 2'), "newer"), ("[]", "not a result"),
-                            ("", "empty"), (whole.replace('"runs": 1', '"runs": "x"'), '"runs" is not a number'),
+                            ("", "empty"), (whole.replace('"runs": 1', '"runs": "x"'), "runs is not a number"),
                             ("[" * 99, "nested deeper")]:
             self.saved.write_text(text)
             done = self.whystall("report", self.saved)

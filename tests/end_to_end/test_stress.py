@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from harness import FIXTURES, NOBODY, PTRACE, SUBJECT, WHYSTALL, Case, needs_root, status_of, wait_until
+from harness import FIXTURES, NOBODY, PTRACE, SUBJECT, WHYSTALL, Case, line_of, needs_root, place, status_of, wait_until
 
 # Does what a profiler or a debugger does, and prints whether it saw every signal.
 OWN_SIGNALS = """
@@ -37,14 +37,14 @@ class Programs(Case):
         storm = ["sh", "-c", "i=0; while [ $i -lt 10000 ]; do /bin/true; i=$((i + 1)); done; echo $i"]
         run = self.measure(*storm)
         self.assertEqual((run.status, run.stdout), (0, "10000\n"), run.report)
-        self.assertTrue(run.cause in ("kernel", "waiting") or "unsampled-time" in run.findings, run.report)
+        self.assertGreater(run.result["time"]["cpu_s"], 10_000 * 50e-6)  # no process starts faster, and the shell alone takes far less
         done = self.whystall("stat", "-x,", "-e", "page-faults", *storm)
         self.assertGreater(int(done.stderr.split(",")[0]), 10_000 * 20)
 
     def test_a_thousand_threads_with_few_descriptors(self):
         for options in [], PTRACE:
             run = self.measure(*options, SUBJECT, "many-threads", 0.6, preexec_fn=limit(resource.RLIMIT_NOFILE, 64))
-            self.assertEqual((run.status, run.percent["branch"] > 30), (0, True), run.report)
+            self.assertEqual((run.status, place(run.hottest("branch"))), (0, line_of("coin")), run.report)
 
     def test_its_own_sigprof_and_sigtrap(self):
         for options in [], PTRACE, [*PTRACE, "--no-replay"]:
@@ -86,6 +86,7 @@ class Machines(Case):
     def test_a_file_that_cannot_be_finished_leaves_the_old_one(self):
         self.saved = self.folder / "page.html"
         for command in (["run", "--save", self.saved, "true"], ["run", "--html", self.saved, "true"], ["doctor", "--dump", self.saved],
+                        ["run", "--record", self.saved, "true"],
                         ["report", "--html", self.saved, FIXTURES / "results/schema-1-sampled.json"]):
             with self.subTest(command):
                 self.saved.write_text("old")

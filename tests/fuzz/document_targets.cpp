@@ -1,16 +1,20 @@
 // The readers of perf's output and of our own documents, with all that is built on what they return.
-#include "combine/compare.hpp"
-#include "combine/merge.hpp"
-#include "explain/explain.hpp"
-#include "explain/suspects.hpp"
-#include "formats/checkup_json.hpp"
-#include "formats/imported_document.hpp"
-#include "formats/perf_reader.hpp"
-#include "formats/result_document.hpp"
+#include "analyse/pasted/suspects.hpp"
+#include "base/gzip.hpp"
+#include "diagnose/comparison.hpp"
+#include "diagnose/conclude.hpp"
+#include "diagnose/merge.hpp"
+#include "diagnose/pasted/explain.hpp"
+#include "export/comparison_text.hpp"
+#include "export/imported_document.hpp"
+#include "export/terminal.hpp"
 #include "fuzz/targets.hpp"
+#include "import/perf_reader.hpp"
 #include "machine/ranks.hpp"
-#include "report/comparison_text.hpp"
-#include "report/terminal.hpp"
+#include "model/checkup_json.hpp"
+#include "model/recording_document.hpp"
+#include "model/result_document.hpp"
+#include "model/saved.hpp"
 
 namespace whystall {
 namespace {
@@ -18,23 +22,29 @@ namespace {
 void perf_output(std::string_view input) {
   static Sources sources{platform_of(model_called("k8").value()), {}};
   const Expected<PerfOutput> output = read_perf_output(input, is_known_event);
-  const Expected<std::vector<Result>> results = output ? explain(*output, &sources, {}, {}) : output.problem();
+  Recording recording;
+  if (output) recording.pasted = *output;
+  const Expected<std::vector<Result>> results = output ? explain(recording, &sources, {}, {}) : output.problem();
   if (!results) return;
   for (const Result& result : *results) require(!terminal_report(result, {.verbose = true}).empty());
   std::string document;
   write_imported(as_one(*results), *output, [&](std::string_view text) { document += text; });
-  require(static_cast<bool>(parse_json(document)));
+  require(static_cast<bool>(JsonDocument::parse(document)));
 }
 
-void results(std::string_view input) {
-  const Expected<Result> result = parse_result(input);
-  if (!result) return;
-  require(!terminal_report(*result, {.verbose = true}).empty() && parse_json(result_document(*result)));
+// Compressed input would seldom get past its checksum, so a recording's seed is its JSON, which is read all the same.
+void saved_files(std::string_view input) {
+  const Expected<Saved> saved = parse_saved(std::string{input});
+  if (!saved) return;
+  const Recording* recording = std::get_if<Recording>(&*saved);
+  require(recording == nullptr || parse_saved(recording_file(*recording)));
+  const std::optional<Result> result = recording != nullptr ? conclude(*recording) : std::get<Result>(*saved);
+  require(!terminal_report(*result, {.verbose = true}).empty() && JsonDocument::parse(result_document(*result)));
   Merger merger;
   merger.add(*result, "a");
   merger.add(*result, "b");
   require(merger.is_empty() || !terminal_report(merger.finish(), {.verbose = true}).empty());
-  const Contender contender{.name = "a", .runs_s = {1, 2}, .time = result->time, .profile = *result};
+  const Contender contender{.name = "a", .runs_s = {1, 2}, .time = result->time, .profile = result};
   Comparison comparison{{contender, contender}, "", 0, "", {}};
   conclude(comparison);
   require(!comparison_text(comparison, {.verbose = true}).empty());
@@ -52,7 +62,23 @@ void rank_paths(std::string_view input) {
   require(rank_place([&](const char* /*name*/) { return input; }, "host", 1).rank.value_or(0) >= 0);
 }
 
-constexpr auto targets = std::to_array<FuzzTarget>({
+constexpr std::string_view sampled_recording =
+    R"({"recording":1,"runs":1,"profile":{"instruction_set":"x86-64","detail":"full","runs_s":[1],"seconds":{"user":1,"io":1},)"
+    R"("sampling":{"sampler":"timer","samples":900},"time":{"elapsed_s":2,"user_s":1,"waiting_s":1},)"
+    R"("modules":[{"path":"?"},{"path":"/a","functions":[[0,[9,"f"]]],"places":[[0,["488b3f",[{"file":"a","line":1}]]]],)"
+    R"("source":[["a",[[1,"x"]]]]}],"samples":[["1:3",[1,900]]],"data_addresses":[["1:0",[[1,"0x40"],[1,"0x9000000"]]]],)"
+    R"("traces":[{"weight_s":1,"sites":[["1:0","488b3f"],["1:3","75fb"]],"steps":[0,1,0,1],"flags":[1026,16,1026,48],)"
+    R"("store_distances":[0,0,1,0],"line_distances":[0,0,2,0],"address_strides":[64,4096]}],)"
+    R"("call_tree":[[0,"0:0"],[0,"1:1"],[1,"1:3"]],"stacks":[[2,"user","",1],[1,"io","read",1]],)"
+    R"("intervals":{"width_s":1,"slices":[[0,{"samples":[["1:3",[1,900]]]}]]},"regions":[[1,{"lineage":["a"],"calls":1}]]}})";
+constexpr std::string_view counted_recording =
+    R"({"recording":1,"runs":1,"counts":{"runs":1,"core_types":["cpu"],"counters":[{"name":"a"}],"trees":[{"is_tree":true,"metrics":[)"
+    R"({"name":"retiring","level":1,"formula":"a / 9","operands":[["event",0,0]],"events":[0],"threshold":"retiring > 0"},)"
+    R"({"name":"b","level":2,"parent":0,"formula":"retiring","operands":[["metric",0,0]],"events":[0]}],)"
+    R"("stages":[{"metrics":[0,1],"groups":[{"counters":[[0,[[0,1]]]],"runs":1}]}]}],"batches":[[[4,5,3]],[[4,5,2]],[[1,2,1]]],)"
+    R"("periods":[{"elapsed_s":1,"scopes":[["CPU0",[[[9,12000000,6000000],18,12000000]],[1]]]}]}})";
+
+constexpr auto document_targets = std::to_array<FuzzTarget>({
     {"perf text", perf_output,
      "> Performance counter stats for 'a' (3 runs):\n\n 1,234.50 msec task-clock # 0.9 CPUs utilized\n 9,000,000 "
      "cycles ( +- 1.00% ) (50.00%)\n"
@@ -62,10 +88,18 @@ constexpr auto targets = std::to_array<FuzzTarget>({
      "1.000000001,S0,2,12,50,msec,task-clock,5,100,00,1,CPUs utilized\n{\"cpu\" : \"1\", \"counter-value\" : \"5.0\", "
      "\"event\" : \"cycles\"}\n"
      "# time % tma_retiring % tma_backend_bound\n2.000000001 10.0 90.0\n"},
-    {"results", results,
+    {"results", saved_files,
      R"({"schema":1,"method":"sampled","rank":1,"time":{"elapsed_s":1,"user_s":1},"verdict":{"text":"a"},"parts":[{"kind":"region"}],)"
      R"("breakdown":[{"name":"memory","level":1,"percent":50,"unit":"%"}],"hotspots":[{"seconds":1,"percent":9,"frames":[{"line":1}]}],)"
      R"("counts":[{"event":"a","value":1}],"job":null,"stacks":[{"frames":["f"],"seconds":1}]})"},
+    {"sampled recordings", saved_files, sampled_recording},
+    {"counted recordings", saved_files, counted_recording},
+    {"compressed files",
+     [](std::string_view input) {
+       const Expected<std::string> text = gunzip(input, 1000);
+       require(!text || text->size() <= 1000);
+     },
+     {"\x1F\x8B\x08\0\0\0\0\0\0\3\x4B\x4C\4\2\0\xB9\x93\xAC\xEE\5\0\0\0", 23}},
     {"kept files", kept_files,
      R"({"schema":1,"levels":[{"name":"DRAM","ns":90}],"verification":{"twins":[{"true_percent":5}]}})"},
     {"rank paths", rank_paths, "12%h/%%a.%p.json"},
@@ -73,6 +107,6 @@ constexpr auto targets = std::to_array<FuzzTarget>({
 
 }  // namespace
 
-std::span<const FuzzTarget> document_fuzz_targets() { return targets; }
+std::span<const FuzzTarget> document_fuzz_targets() { return document_targets; }
 
 }  // namespace whystall

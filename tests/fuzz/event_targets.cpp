@@ -2,11 +2,11 @@
 
 #include "base/text.hpp"
 #include "cli/stat_options.hpp"
-#include "events/catalog_readers.hpp"
-#include "events/index.hpp"
-#include "events/spelling.hpp"
 #include "fuzz/targets.hpp"
-#include "metrics/formula.hpp"
+#include "model/formula.hpp"
+#include "pmu/events/catalog_readers.hpp"
+#include "pmu/events/index.hpp"
+#include "pmu/events/spelling.hpp"
 
 namespace whystall {
 namespace {
@@ -104,7 +104,7 @@ void stat_line(std::string_view input) {
   if (auto* given = std::get_if<Given>(&parsed)) require(stat_request(*given).runs >= 0);
 }
 
-constexpr auto targets = std::to_array<FuzzTarget>({
+constexpr auto event_targets = std::to_array<FuzzTarget>({
     {"event list", event_list, "a:c1:u,n{b,cpu/event=0x1,name='x,y'/k}:p,snb::X:Y,mem:0x10/8:w"},
     {"terms", terms, "config:0-7,32-35 event=0x1a0,config1=7"},
     {"formula", formula, R"(min(a, 2e3) / (cpu@x\,c\=1@ - -1) if has_event(y) & #SMT_on > = 1 else "z"[0])"},
@@ -127,6 +127,6 @@ constexpr auto targets = std::to_array<FuzzTarget>({
 
 }  // namespace
 
-std::span<const FuzzTarget> event_fuzz_targets() { return targets; }
+std::span<const FuzzTarget> event_fuzz_targets() { return event_targets; }
 
 }  // namespace whystall

@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 
 #include "base/numbers.hpp"
+#include "diagnose/conclude.hpp"
 #include "fuzz/targets.hpp"
+#include "model/saved.hpp"
 
 namespace whystall {
 namespace {
@@ -18,6 +20,17 @@ namespace {
     target.run(input);
   }
   std::_Exit(0);
+}
+
+// A seed that is refused at once would test nothing.
+TEST(FuzzTargets, SeedsOfRecordingsReachTheAnalysis) {
+  for (const auto& [target, cause] :
+       {std::pair{"sampled recordings", Cause::memory}, {"counted recordings", Cause::executing}}) {
+    const Expected<Saved> saved =
+        parse_saved(std::string{std::ranges::find(fuzz_targets(), target, &FuzzTarget::name)->seed});
+    ASSERT_TRUE(saved) << saved.problem().cause;
+    EXPECT_EQ(conclude(std::get<Recording>(*saved)).verdict.cause, cause) << target;
+  }
 }
 
 TEST(FuzzTargets, SurviveMutatedSeeds) {

@@ -3,14 +3,14 @@
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "cli/arguments.hpp"
-#include "code/decoder.hpp"
-#include "code/names.hpp"
-#include "code/perf_map.hpp"
-#include "code/replayer.hpp"
+#include "collect/sampling/maps.hpp"
+#include "collect/sampling/perf_records.hpp"
+#include "isa/decoder.hpp"
 #include "machine/core_model.hpp"
 #include "os/procfs.hpp"
-#include "sampling/maps.hpp"
-#include "sampling/perf_records.hpp"
+#include "replay/replayer.hpp"
+#include "symbols/names.hpp"
+#include "symbols/perf_map.hpp"
 
 namespace whystall {
 namespace {
@@ -94,7 +94,7 @@ void command_line(std::string_view input) {
     require(request->measure.runs > 0 && request->counters.metrics.selection.level > 0);
 }
 
-constexpr auto targets = std::to_array<FuzzTarget>({
+constexpr auto basic_targets = std::to_array<FuzzTarget>({
     {"text", text, "plain \xE2\x96\x88 \xE6\x97\xA5\xE6\x9C\xAC \x1B[31m and more words"},
     {"records", records, "# note\na: 1\n  more\n\nb: 2\n"},
     {"task files", task_files, "1 (a) b) R 2 3 4 5 6 64 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27"},
@@ -113,7 +113,7 @@ constexpr auto targets = std::to_array<FuzzTarget>({
 
 std::span<const FuzzTarget> fuzz_targets() {
   static const std::vector<FuzzTarget> all = [] {
-    std::vector<FuzzTarget> both{targets.begin(), targets.end()};
+    std::vector<FuzzTarget> both{basic_targets.begin(), basic_targets.end()};
     for (const FuzzTarget& target : event_fuzz_targets()) both.push_back(target);
     for (const FuzzTarget& target : document_fuzz_targets()) both.push_back(target);
     return both;

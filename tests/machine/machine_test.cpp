@@ -5,6 +5,7 @@
 #include "base/table.hpp"
 #include "data/cores.hpp"
 #include "machine/core_model.hpp"
+#include "machine/machine.hpp"
 
 namespace whystall {
 namespace {

@@ -4,8 +4,8 @@
 #include <whystall/region.hpp>
 
 #include "os/affinity.hpp"
-#include "workloads/bandwidth.hpp"
-#include "workloads/buffer.hpp"
+#include "tools/workloads/bandwidth.hpp"
+#include "tools/workloads/buffer.hpp"
 
 int main() {
   using namespace whystall;

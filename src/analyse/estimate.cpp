@@ -1,0 +1,144 @@
+#include "analyse/estimate.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace whystall {
+namespace {
+
+constexpr double z_95 = 1.96;
+
+void charge(Estimate& estimate, const TraceModel& trace, const SiteModel& culprit, Cause cause, double amount) {
+  if (amount <= 0) return;
+  Charge& entry = estimate.charges[{culprit.site.address, cause}];
+  entry.share += amount;
+  entry.instruction = culprit.site.instruction;
+  entry.behaviour.add(culprit.behaviour, share(amount, culprit.behaviour.executions));
+  if (amount > entry.footprint_weight) {
+    entry.footprint_weight = amount;
+    entry.footprint_bytes = trace.footprint_bytes;
+  }
+}
+
+struct TraceTotals {
+  PerCause all;
+  PerCause spread;
+};
+
+// Divides a share of the samples at one site as its trace says.
+PerCause divide(Estimate& estimate, const TraceModel& trace, const SiteModel& site, double amount,
+                TraceTotals& totals) {
+  PerCause spread;
+  spread.add(site.spread, amount * std::max(1 - site.pinned.sum(), 0.0));
+  PerCause all = spread;
+  all.add(site.pinned, amount);
+  totals.all.add(all, 1);
+  totals.spread.add(spread, 1);
+
+  const SiteModel& holder = trace.sites[site.held_by];
+  charge(estimate, trace, holder, Cause::memory, amount * site.pinned[Cause::memory]);
+  for (const Cause cause : {Cause::sync, Cause::arithmetic, Cause::l1, Cause::executing, Cause::unknown}) {
+    charge(estimate, trace, holder, cause, all[cause]);
+  }
+  charge(estimate, trace, site, Cause::fetch, all[Cause::fetch]);
+  return all;
+}
+
+// The traces are a random sample too: the more they disagree, the wider the margin of their mean.
+PerCause variance_between(const std::vector<TraceTotals>& traces, const PerCause& shares) {
+  PerCause variance;
+  for (const TraceTotals& trace : traces) {
+    for (std::size_t cause = 0; cause < variance.values.size(); ++cause) {
+      variance.values[cause] += std::pow(trace.all.values[cause] - trace.all.sum() * shares.values[cause], 2);
+    }
+  }
+  return variance;
+}
+
+PerLevel split_memory(const Estimate& estimate) {
+  PerLevel levels;
+  for (const auto& [blame, entry] : estimate.charges) {
+    if (blame.cause == Cause::memory)
+      levels.add(entry.behaviour.levels, share(entry.share, entry.behaviour.levels.sum()));
+  }
+  PerLevel shares;
+  shares.add(levels, share(estimate.shares.causes[Cause::memory], levels.sum()));
+  if (levels.sum() == 0) shares[Level::l2] = estimate.shares.causes[Cause::memory];
+  return shares;
+}
+
+}  // namespace
+
+Estimator::Estimator(const Profile& profile, const Calibration& calibration)
+    : undecodable_{profile.evidence.undecodable} {
+  if (const std::optional<Decoder> decoder = decoder_for(profile.instruction_set))
+    models_ = model_traces(profile.evidence, *decoder, calibration);
+  for (std::size_t trace = 0; trace < models_.size(); ++trace) {
+    for (std::size_t site = 0; site < models_[trace].sites.size(); ++site) {
+      occurrences_[models_[trace].sites[site].site.address].push_back({trace, site});
+    }
+  }
+}
+
+Estimate Estimator::estimate(const SampleCounts& samples, const Relevance& relevance) const {
+  const Weight all = total(samples);
+  Estimate estimate;
+  estimate.shares.samples = all.samples;
+  std::vector<double> weights;
+  weights.reserve(models_.size());
+  for (const TraceModel& model : models_) weights.push_back(model.weight_s * (relevance ? relevance(model) : 1));
+  const auto likelihood = [&](const Occurrence& at) {
+    return weights[at.trace] * models_[at.trace].sites[at.site].expected;
+  };
+
+  std::vector<TraceTotals> totals(models_.size());
+  PerCause rare;  // how the rarely sampled addresses that traces cover were divided
+  std::vector<std::pair<CodeAddress, double>> uncovered;
+  for (const auto& [address, weight] : samples) {
+    const double amount = share(weight.seconds, all.seconds);
+    const auto found = occurrences_.find(address);
+    if (found == occurrences_.end()) {
+      uncovered.emplace_back(address, amount);
+      continue;
+    }
+    double sum = 0;
+    for (const Occurrence& at : found->second) sum += likelihood(at);
+    for (const Occurrence& at : found->second) {
+      const TraceModel& trace = models_[at.trace];
+      const PerCause parts =
+          divide(estimate, trace, trace.sites[at.site], amount * share(likelihood(at), sum), totals[at.trace]);
+      if (is_rarely_sampled(weight, all)) rare.add(parts, 1);
+    }
+  }
+  for (std::size_t i = 0; i < models_.size(); ++i) {
+    estimate.shares.causes.add(totals[i].all, 1);
+    if (totals[i].spread.sum() == 0) continue;
+    for (const SiteModel& site : models_[i].sites) {
+      charge(estimate, models_[i], site, Cause::branch, totals[i].spread[Cause::branch] * site.branch_blame);
+      charge(estimate, models_[i], site, Cause::memory, totals[i].spread[Cause::memory] * site.memory_blame);
+    }
+  }
+  const PerCause variance = variance_between(totals, estimate.shares.causes);
+
+  // Traces begin at random times, so the rarely sampled code that they cover is a fair sample of all such code.
+  double extrapolated = 0;
+  for (const auto& [address, amount] : uncovered) {
+    if (is_rarely_sampled(samples.at(address), all) && rare.sum() > 0.05 && !undecodable_.contains(address)) {
+      estimate.shares.causes.add(rare, amount / rare.sum());
+      extrapolated += amount;
+    } else {
+      estimate.shares.causes[Cause::unknown] += amount;
+      estimate.charges[{address, Cause::unknown}].share += amount;
+    }
+  }
+  for (std::size_t cause = 0; cause < variance.values.size(); ++cause) {
+    const double guess = extrapolated * share(rare.values[cause], rare.sum()) / 2;
+    estimate.shares.margins.values[cause] =
+        std::hypot(sampling_margin(estimate.shares.causes.values[cause], all.samples),
+                   z_95 * std::sqrt(variance.values[cause]), guess);
+  }
+  estimate.shares.memory = split_memory(estimate);
+  return estimate;
+}
+
+}  // namespace whystall

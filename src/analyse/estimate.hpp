@@ -1,0 +1,53 @@
+// Divides samples among causes and instructions.
+#pragma once
+
+#include "analyse/breakdown.hpp"
+#include "analyse/trace_model.hpp"
+
+namespace whystall {
+
+// One instruction's part in one cause.
+struct Blame {
+  CodeAddress address{};
+  Cause cause = Cause::unknown;
+
+  auto operator<=>(const Blame&) const = default;
+};
+
+// The time that a `Blame` is charged with, and what its instruction was seen to do.
+struct Charge {
+  double share = 0;  // of all the samples
+  Instruction instruction;
+  Behaviour behaviour;
+  double footprint_bytes = 0;
+  double footprint_weight = 0;  // the share charged by the trace that the footprint is from
+};
+
+struct Estimate {
+  Shares shares;  // its margins come from the chance choice of samples and of traces
+  std::map<Blame, Charge> charges;
+};
+
+// How relevant a trace is to the samples at hand, from 0 to 1.
+using Relevance = std::function<double(const TraceModel&)>;
+
+class Estimator {
+ public:
+  Estimator(const Profile& profile, const Calibration& calibration);
+
+  // `samples` are the evidence's own, or a part of them.
+  [[nodiscard]] Estimate estimate(const SampleCounts& samples, const Relevance& relevance = {}) const;
+  [[nodiscard]] const std::vector<TraceModel>& models() const { return models_; }
+
+ private:
+  struct Occurrence {
+    std::size_t trace = 0;
+    std::size_t site = 0;
+  };
+
+  std::vector<TraceModel> models_;
+  std::map<CodeAddress, std::vector<Occurrence>> occurrences_;
+  std::set<CodeAddress> undecodable_;
+};
+
+}  // namespace whystall

@@ -1,0 +1,266 @@
+#include "analyse/hotspots.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include "simulate/footprint.hpp"
+
+namespace whystall {
+namespace {
+
+constexpr double smallest_share = 0.005;
+constexpr std::size_t most_hotspots = 40;
+constexpr std::size_t most_functions = 24;
+constexpr std::size_t most_located = 64;  // instructions in a function
+
+struct HotspotContext {
+  const Profile& profile;
+  CodeMap& code;
+};
+
+using ChargeEntry = std::pair<const Blame, Charge>;
+
+struct ChargeGroup {
+  double share = 0;
+  std::vector<const ChargeEntry*> entries;  // the largest first
+
+  void add(const ChargeEntry* entry) {
+    share += entry->second.share;
+    entries.push_back(entry);
+  }
+};
+
+template <class Key>
+std::vector<ChargeGroup> largest_first(const std::map<Key, ChargeGroup>& groups) {
+  std::vector<ChargeGroup> sorted;
+  sorted.reserve(groups.size());
+  for (const auto& [key, group] : groups) sorted.push_back(group);
+  std::ranges::stable_sort(sorted, std::greater{}, &ChargeGroup::share);
+  return sorted;
+}
+
+std::string situation_of(Cause cause, const Instruction& instruction, const Behaviour& behaviour) {
+  switch (cause) {
+    case Cause::memory: return behaviour.patterns.sum() > 0 ? std::string{name(behaviour.patterns.largest())} : "";
+    case Cause::branch: return instruction.is_indirect() ? "indirect" : "conditional";
+    case Cause::sync:
+      if (instruction.work != Work::locked) return instruction.work == Work::spin ? "spin" : "fence";
+      return behaviour.patterns[AccessPattern::shared] > 0.2 * behaviour.executions ? "contended" : "locked";
+    default: return "";
+  }
+}
+
+Observed observe(const ChargeGroup& group) {
+  const auto& [blame, largest] = *group.entries.front();
+  Behaviour behaviour;
+  for (const ChargeEntry* entry : group.entries) behaviour.add(entry->second.behaviour, 1);
+  Observed observed{situation_of(blame.cause, largest.instruction, behaviour)};
+  if (blame.cause == Cause::memory && behaviour.levels.sum() > 0) {
+    observed.level = behaviour.levels.largest();
+    if (largest.footprint_bytes > 0) observed.footprint_bytes = largest.footprint_bytes;
+  }
+  if (blame.cause == Cause::branch) {
+    observed.miss_percent = 100 * share(behaviour.mispredicted, behaviour.executions);
+    if (!largest.instruction.is_indirect()) observed.taken_percent = 100 * share(behaviour.taken, behaviour.executions);
+  }
+  return observed;
+}
+
+Hotspot hotspot_at(const HotspotContext& context, CodeAddress address) {
+  const Location& location = context.code.locate(address);
+  Hotspot spot;
+  spot.frame = location.frame();
+  spot.frames = location.frames;
+  spot.module = location.module;
+  spot.address = location.address;
+  spot.source = context.code.source_at(address);
+  return spot;
+}
+
+std::string print_instruction(const HotspotContext& context, CodeAddress address) {
+  return context.profile.evidence.undecodable.contains(address) ? "" : context.code.assembly_at(address);
+}
+
+std::vector<Caller> callers_of(const HotspotContext& context, CodeAddress hot) {
+  CodeMap& code = context.code;
+  const CallTree& tree = context.profile.calls;
+  const CodeAddress function = code.function_of(hot);
+  std::map<std::tuple<CodeAddress, std::string, int>, Caller> places;
+  double whole_s = 0;
+  for (const CallTree::Stack& stack : tree.stacks) {
+    if (stack.activity != Activity::user || code.function_of(tree.nodes[stack.leaf].address) != function) continue;
+    whole_s += stack.seconds;
+    const std::optional<CodeAddress> call = code.nearest_own_caller(tree.frames_of(stack.leaf));
+    if (!call) continue;
+    const Location& location = code.locate(*call);
+    // Within one module that has no source, a caller says no more than the hot spot does.
+    if (module_of(*call) == module_of(hot) && location.frame().line == 0 && !location.in_system_library) continue;
+    const std::tuple key{code.function_of(*call), location.frame().file, location.frame().line};
+    places.try_emplace(key, Caller{location.frame(), location.module, location.address}).first->second.percent +=
+        stack.seconds;
+  }
+  std::vector<Caller> callers;
+  for (auto& [key, caller] : places) {
+    caller.percent = 100 * share(caller.percent, whole_s);
+    if (caller.percent >= 5) callers.push_back(std::move(caller));
+  }
+  std::ranges::stable_sort(callers, std::greater{}, &Caller::percent);
+  return callers;
+}
+
+Hotspot hotspot_of(const HotspotContext& context, const ChargeGroup& group, double user_s) {
+  const auto& [blame, largest] = *group.entries.front();
+  Hotspot spot = hotspot_at(context, blame.address);
+  spot.seconds = group.share * user_s;
+  spot.cause = blame.cause;
+  spot.instruction = print_instruction(context, blame.address);
+  spot.observed = observe(group);
+  if (!context.code.locate(blame.address).is_own_source()) spot.callers = callers_of(context, blame.address);
+  return spot;
+}
+
+// Within one function. Library code is not the user's to edit, so its lines count as one.
+bool is_same_place(const Location& a, const Location& b) {
+  if (a.in_system_library) return true;
+  if (a.frame().line > 0 || b.frame().line > 0)
+    return a.frame().line == b.frame().line && a.frame().file == b.frame().file;
+  return std::max(a.address, b.address) - std::min(a.address, b.address) < unnamed_block_bytes;
+}
+
+// A line that is inlined in several places, or a method that is compiled several times, is still one hot spot.
+void add_or_merge(Hotspot spot, std::vector<Hotspot>& spots) {
+  const bool is_source = (spot.frame.line > 0 && spot.callers.empty()) ||
+                         (spot.module == generated_module && !spot.frame.function.empty());
+  const auto same = std::ranges::find_if(spots, [&](const Hotspot& other) {
+    return is_source && !other.diffuse && other.cause == spot.cause && other.module == spot.module &&
+           other.frame == spot.frame;
+  });
+  if (same == spots.end()) {
+    spots.push_back(std::move(spot));
+  } else {
+    same->seconds += spot.seconds;
+  }
+}
+
+// A function's lines that are large enough, and then the rest of it as one.
+void split_into_lines(const HotspotContext& context, const ChargeGroup& function, double user_s,
+                      std::vector<Hotspot>& spots) {
+  std::map<std::size_t, ChargeGroup> lines;  // by the index of each one's largest entry
+  ChargeGroup rest;
+  const auto located = [&](std::size_t i) -> const Location& {
+    return context.code.locate(function.entries[i]->first.address);
+  };
+  for (std::size_t i = 0; i < function.entries.size(); ++i) {
+    if (i >= most_located) {
+      rest.add(function.entries[i]);
+      continue;
+    }
+    const auto same =
+        std::ranges::find_if(lines, [&](const auto& line) { return is_same_place(located(line.first), located(i)); });
+    lines[same == lines.end() ? i : same->first].add(function.entries[i]);
+  }
+  for (const ChargeGroup& line : largest_first(lines)) {
+    if (line.share >= smallest_share && line.share >= 0.02 * function.share) {
+      add_or_merge(hotspot_of(context, line, user_s), spots);
+    } else {
+      std::ranges::for_each(line.entries, [&](const ChargeEntry* entry) { rest.add(entry); });
+    }
+  }
+  if (rest.share < smallest_share) return;
+  std::ranges::stable_sort(rest.entries, std::greater{}, [](const ChargeEntry* entry) { return entry->second.share; });
+  Hotspot& spot = spots.emplace_back(hotspot_of(context, rest, user_s));
+  spot.diffuse = true;
+}
+
+// The MPI function that the program called, which is the outermost one.
+std::string mpi_call(CodeMap& code, const std::vector<CodeAddress>& calls) {
+  std::string call = "the MPI library";
+  for (const CodeAddress address : calls) {
+    const std::string& function = code.locate(address).frames.back().function;
+    if (function.starts_with("MPI_") || function.starts_with("PMPI_")) call = function.substr(function.find('M'));
+  }
+  return call;
+}
+
+std::vector<Hotspot> user_hotspots(const HotspotContext& context, const Estimate& estimate, double user_s) {
+  std::map<std::size_t, double> modules;
+  std::vector<const ChargeEntry*> entries;
+  for (const ChargeEntry& entry : estimate.charges) {
+    modules[module_of(entry.first.address)] += entry.second.share;
+    entries.push_back(&entry);
+  }
+  std::ranges::stable_sort(entries, std::greater{}, [](const ChargeEntry* entry) { return entry->second.share; });
+  std::map<std::pair<CodeAddress, Cause>, ChargeGroup> functions;
+  for (const ChargeEntry* entry : entries) {
+    const Blame& blame = entry->first;
+    if (modules[module_of(blame.address)] >= smallest_share)
+      functions[{context.code.function_of(blame.address), blame.cause}].add(entry);
+  }
+  std::vector<ChargeGroup> largest = largest_first(functions);
+  largest.resize(std::min(largest.size(), most_functions));
+  std::vector<Hotspot> spots;
+  for (const ChargeGroup& function : largest) {
+    if (function.share >= smallest_share) split_into_lines(context, function, user_s, spots);
+  }
+  return spots;
+}
+
+// One hot spot for each line that entered the kernel, or that waited. `seconds` is divided among them.
+std::vector<Hotspot> calling_lines(const HotspotContext& context, Cause cause, double seconds) {
+  CodeMap& code = context.code;
+  std::map<std::tuple<Activity, std::string, CodeAddress, std::string, int>, Hotspot> places;
+  for (const CallTree::Stack& stack : context.profile.calls.stacks) {
+    if (cause_of(stack.activity) != cause) continue;
+    const std::vector<CodeAddress> calls = context.profile.calls.frames_of(stack.leaf);
+    if (module_of(calls[0]) == 0) continue;
+    const Location& innermost = code.locate(calls[0]);
+    const bool is_call = stack.activity != Activity::page_fault && stack.activity != Activity::interrupt;
+    const bool look_outwards = innermost.in_system_library || (is_call && !innermost.is_own_source());
+    const CodeAddress place = look_outwards ? code.nearest_own_caller(calls).value_or(calls[0]) : calls[0];
+    std::string call = place != calls[0] ? innermost.frames.back().function : "";
+    if (!stack.system_call.empty() && (call.empty() || call.starts_with("__"))) call = stack.system_call;
+    if (stack.activity == Activity::other_ranks) call = mpi_call(code, calls);
+    const Frame& frame = code.locate(place).frame();
+    const auto [entry, is_new] =
+        places.try_emplace({stack.activity, call, code.function_of(place), frame.file, frame.line});
+    if (is_new) {
+      entry->second = hotspot_at(context, place);
+      entry->second.cause = cause;
+      entry->second.observed = {.situation = std::string{name(stack.activity)}, .call = call};
+      if (place == calls[0] && !is_call) entry->second.instruction = print_instruction(context, place);
+    }
+    entry->second.seconds += seconds * share(stack.seconds, seconds_of(context.profile.seconds, cause));
+  }
+  std::vector<Hotspot> spots;
+  for (auto& [key, spot] : places) {
+    if (spot.seconds >= smallest_share * seconds) spots.push_back(std::move(spot));
+  }
+  return spots;
+}
+
+}  // namespace
+
+double seconds_with_stacks(const Profile& profile, const Times& times, Cause cause) {
+  if (cause != Cause::waiting) return cause == Cause::kernel ? times.kernel_s : times.user_s;
+  return std::min(times.waiting_s, seconds_of(profile.seconds, cause) / profile.runs());
+}
+
+std::vector<Hotspot> hotspots_of(const Profile& profile, CodeMap& code, const Estimate& estimate, const Times& times) {
+  const HotspotContext context{profile, code};
+  std::vector<Hotspot> spots;
+  double whole_s = times.user_s;
+  if (estimate.shares.samples >= fewest_samples) spots = user_hotspots(context, estimate, times.user_s);
+  for (const Cause cause : {Cause::kernel, Cause::waiting}) {
+    if (!is_notable(times, cause)) continue;
+    whole_s += cause == Cause::kernel ? times.kernel_s : times.waiting_s;
+    append(spots, calling_lines(context, cause, seconds_with_stacks(profile, times, cause)));
+  }
+  std::ranges::stable_sort(spots, std::greater{}, &Hotspot::seconds);
+  spots.resize(std::min(spots.size(), most_hotspots));
+  for (Hotspot& spot : spots) {
+    spot.percent = 100 * share(spot.seconds, whole_s);
+    if (spot.cause == Cause::fetch) spot.observed.footprint_bytes = code_footprint(profile.evidence.samples);
+  }
+  return spots;
+}
+
+}  // namespace whystall

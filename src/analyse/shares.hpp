@@ -1,0 +1,15 @@
+// Any method's tree, in the one vocabulary of causes.
+#pragma once
+
+#include "model/result.hpp"
+
+namespace whystall {
+
+// They sum to 1. What the tree does not account for is `unknown`.
+PerCause cause_shares(const std::vector<Node>& tree);
+// The 95% half-widths of those shares.
+PerCause cause_margins(const std::vector<Node>& tree);
+// Of the CPU time alone, so `waiting` is only the spinning in an MPI library.
+PerCause cpu_seconds_by_cause(const std::vector<Node>& tree, const Times& times);
+
+}  // namespace whystall

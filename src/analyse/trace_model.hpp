@@ -1,0 +1,36 @@
+// Turns a trace into a table that says, for each of its instructions, which causes a sample there stands for.
+#pragma once
+
+#include "analyse/behaviour.hpp"
+#include "model/calibration.hpp"
+#include "model/profile.hpp"
+
+namespace whystall {
+
+struct SiteModel {
+  DecodedSite site;
+  Behaviour behaviour;
+  double expected = 0;      // the share of the trace's samples that should land here
+  std::size_t held_by = 0;  // the site that a sample here has mostly waited for
+  // A long stall holds up retirement, so its samples pile up right behind it. These are the shares of a sample here
+  // that removing each such cause would save.
+  PerCause pinned;
+  // The other causes slow a whole stretch of code. These shares, which sum to 1, divide the rest of a sample.
+  PerCause spread;
+  // This instruction's share of the blame for the trace's spread `branch` and `memory` time.
+  double branch_blame = 0;
+  double memory_blame = 0;
+};
+
+struct TraceModel {
+  ThreadId id;
+  double time_s = 0;
+  double weight_s = 0;
+  double footprint_bytes = 0;  // of the data that misses
+  std::vector<SiteModel> sites;
+  RegionId region{};
+};
+
+std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& decoder, const Calibration& calibration);
+
+}  // namespace whystall

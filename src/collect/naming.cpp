@@ -1,0 +1,233 @@
+#include "collect/naming.hpp"
+
+#include <algorithm>
+#include "base/text.hpp"
+#include "symbols/module_names.hpp"
+#include "symbols/names.hpp"
+
+namespace whystall {
+namespace {
+
+// Shares of the sampled time, below which a module's symbols are not read and a function gets no lines.
+constexpr double least_module_heat = 0.001;
+constexpr double least_function_heat = 0.003;
+constexpr std::size_t most_hot_functions = 48;
+constexpr std::size_t most_places_in_function = 256;
+constexpr std::size_t most_caller_places = 20'000;
+// For annotated listings.
+constexpr std::size_t most_listed_functions = 12;
+constexpr std::size_t most_listed_places = 48;
+constexpr int instructions_around = 5;
+constexpr int lines_around = 3;
+constexpr std::size_t longest_source_line = 400;
+
+// How much of the user-mode time the analysis may come to charge to each address, roughly.
+using Heat = std::map<CodeAddress, double>;
+
+template <class Key>
+std::vector<Key> hottest_keys(const std::map<Key, double>& heat, double least, std::size_t most) {
+  std::vector<Key> keys;
+  for (const auto& [key, amount] : heat) {
+    if (amount >= least) keys.push_back(key);
+  }
+  std::ranges::stable_sort(keys, std::greater{}, [&](const Key& key) { return heat.at(key); });
+  keys.resize(std::min(keys.size(), most));
+  return keys;
+}
+
+// A mispredicted branch or a miss is charged for samples that land elsewhere in its trace.
+void add_trace_heat(const Trace& trace, const SampleCounts& samples, double user_s, double weight, Heat& heat) {
+  std::vector<double> events(trace.sites.size());
+  double all_events = 0;
+  for (const Step& step : trace.steps) {
+    const double event = step.mispredicted || step.shared || step.data != Reach::l1 ? 1 : 1e-4;
+    events[step.site] += event;
+    all_events += event;
+  }
+  double covered_s = 0;
+  for (const Site& site : trace.sites)
+    covered_s += samples.contains(site.address) ? samples.at(site.address).seconds : 0;
+  const double at_stake = std::min(share(covered_s, user_s), std::max(weight, 0.05));
+  for (std::size_t site = 0; site < events.size(); ++site) {
+    double& known = heat[trace.sites[site].address];
+    known = std::max(known, at_stake * share(events[site], all_events) / 2);
+  }
+}
+
+Heat heat_of(const Profile& profile) {
+  const Evidence& evidence = profile.evidence;
+  const double user_s = profile.seconds[Activity::user];
+  Heat heat;
+  for (const Trace& trace : evidence.traces)
+    add_trace_heat(trace, evidence.samples, user_s, share(trace.weight_s, user_s), heat);
+  for (const auto& [address, weight] : evidence.samples) heat[address] += share(weight.seconds, user_s);
+  for (const EventSamples& event : profile.event_samples) {
+    double whole = 0;
+    for (const auto& [address, weight] : event.weights) whole += weight;
+    for (const auto& [address, weight] : event.weights) heat[address] += share(weight, whole);
+  }
+  return heat;
+}
+
+class Namer {
+ public:
+  Namer(const Profile& profile, ProgramCode& code) : profile_{profile}, code_{code} {
+    for (std::size_t number = 0; number < code.modules.size(); ++number)
+      modules_.push_back({code.modules.at(number).path, code.modules.at(number).kind});
+  }
+
+  std::vector<ModuleCode> name() && {
+    if (!profile_.has_hotspots()) return std::move(modules_);
+    const Heat heat = heat_of(profile_);
+    open_modules(heat);
+    for (const auto& [address, amount] : heat) add_function(address);
+    for (const CallTree::Node& node : profile_.calls.nodes) add_function(node.address);
+    add_hot_functions(heat);
+    add_callers();
+    add_source();
+    return std::move(modules_);
+  }
+
+ private:
+  void open_modules(const Heat& heat) {
+    std::map<std::size_t, double> shares;
+    for (const auto& [address, amount] : heat) shares[module_of(address)] += amount;
+    for (const CallTree::Stack& stack : profile_.calls.stacks) {
+      const double whole_s = seconds_of(profile_.seconds, cause_of(stack.activity));
+      for (const CodeAddress call : profile_.calls.frames_of(stack.leaf))
+        shares[module_of(call)] += share(stack.seconds, whole_s);
+    }
+    for (const std::size_t number : hottest_keys(shares, least_module_heat, 256)) {
+      code_.modules.open(number);
+      const ModuleNames& names = names_.try_emplace(number, code_.modules.at(number)).first->second;
+      modules_[number].segments = names.segments();
+      modules_[number].problem = names.problem();
+    }
+  }
+
+  void add_function(CodeAddress address) {
+    const auto names = names_.find(module_of(address));
+    const std::optional<Symbol> symbol =
+        names == names_.end() ? std::nullopt : names->second.function_at(offset_of(address));
+    ModuleCode& module = modules_[module_of(address)];
+    if (!symbol || module.functions.contains(symbol->address)) return;
+    module.functions[symbol->address] = {symbol->size, module.kind == ModuleKind::generated
+                                                           ? std::string{symbol->name}
+                                                           : plain_function_name(symbol->name)};
+  }
+
+  [[nodiscard]] CodeAddress function_of(CodeAddress address) const {
+    return code_address(module_of(address), modules_[module_of(address)].function_start(offset_of(address)));
+  }
+
+  CodePlace& add_place(CodeAddress address) {
+    const auto [place, is_new] = modules_[module_of(address)].places.try_emplace(offset_of(address));
+    const auto names = names_.find(module_of(address));
+    if (is_new && names != names_.end()) place->second.frames = names->second.frames_at(offset_of(address));
+    places_ += is_new ? 1 : 0;
+    return place->second;
+  }
+
+  // Returns its length, or 0.
+  i64 add_instruction(CodeAddress address) {
+    CodePlace& place = add_place(address);
+    if (place.code.length == 0) place.code = code_of(code_.instruction_at(address).value_or(Instruction{}));
+    return place.code.length;
+  }
+
+  // Notes its line for `add_source`, and says whether that is in the user's own source.
+  bool want_line(CodeAddress address, int around) {
+    const Location location = location_in(modules_[module_of(address)], offset_of(address));
+    const Frame& frame = location.frame();
+    for (int offset = -around; frame.line > 0 && offset <= around; ++offset)
+      wanted_lines_[{module_of(address), frame.file}].insert(i64{frame.line} + offset);
+    return location.is_own_source();
+  }
+
+  void add_neighbours(CodeAddress address) {
+    const CodeAddress function = function_of(address);
+    CodeAddress before = address;
+    for (int count = 0; count < instructions_around && before > function; ++count)
+      add_instruction(before = code_.address_before(before).value_or(before));
+    for (int count = 0; count <= instructions_around; ++count) address = address + add_instruction(address);
+  }
+
+  void add_hot_functions(const Heat& heat) {
+    Heat functions;
+    for (const auto& [address, amount] : heat) functions[function_of(address)] += amount;
+    std::size_t rank = 0;
+    for (const CodeAddress function : hottest_keys(functions, least_function_heat, most_hot_functions)) {
+      hot_functions_.insert(function);
+      Heat inside;
+      for (auto each = heat.lower_bound(function); each != heat.end() && function_of(each->first) == function; ++each)
+        inside.insert(*each);
+      // A sample's time belongs to the instruction before it.
+      for (const CodeAddress address : hottest_keys(inside, 0, most_places_in_function / 2)) {
+        if (const std::optional<CodeAddress> before = address > function ? code_.address_before(address) : std::nullopt)
+          inside[*before] += heat.at(address);
+      }
+      std::size_t listed = profile_.detail == Detail::full && rank++ < most_listed_functions ? most_listed_places : 0;
+      for (const CodeAddress address : hottest_keys(inside, 0, most_places_in_function)) {
+        add_instruction(address);
+        want_line(address, listed > 0 ? lines_around : 0);
+        if (listed == 0) continue;
+        add_neighbours(address);
+        --listed;
+      }
+    }
+  }
+
+  // A hot spot in a library, in the kernel or asleep is shown with the nearest call in the user's own source.
+  // A flame graph needs the inlined functions of the calls beyond that too.
+  void add_callers() {
+    std::vector<const CallTree::Stack*> stacks;
+    stacks.reserve(profile_.calls.stacks.size());
+    for (const CallTree::Stack& stack : profile_.calls.stacks) stacks.push_back(&stack);
+    std::ranges::stable_sort(stacks, std::greater{}, &CallTree::Stack::seconds);
+    places_ = 0;
+    std::map<CodeAddress, bool> is_own_source;
+    for (const CallTree::Stack* stack : stacks) {
+      const std::vector<CodeAddress> calls = profile_.calls.frames_of(stack->leaf);
+      const bool is_user = stack->activity == Activity::user;
+      bool seeks_own_source = !is_user || hot_functions_.contains(function_of(calls[0]));
+      for (const CodeAddress call : calls) {
+        if (places_ >= most_caller_places) return;
+        if (!seeks_own_source && profile_.detail != Detail::full) break;
+        if (modules_[module_of(call)].is_system_library()) continue;
+        add_place(call);
+        if (!is_user && call == calls[0]) add_instruction(call);
+        if (!seeks_own_source) continue;
+        const auto [known, is_new] = is_own_source.try_emplace(call);
+        if (is_new) known->second = want_line(call, 0);
+        seeks_own_source = !known->second;
+      }
+    }
+  }
+
+  void add_source() {
+    for (const auto& [where, numbers] : wanted_lines_) {
+      const auto& [module, file] = where;
+      const std::string text = names_.at(module).source_text(file);
+      const std::vector<std::string_view> rows = lines(text);
+      for (const i64 line : numbers) {
+        if (line > 0 && line <= std::ssize(rows))
+          modules_[module].source[file][static_cast<int>(line)] =
+              rows[static_cast<std::size_t>(line - 1)].substr(0, longest_source_line);
+      }
+    }
+  }
+
+  const Profile& profile_;
+  ProgramCode& code_;
+  std::vector<ModuleCode> modules_;
+  std::map<std::size_t, ModuleNames> names_;
+  std::set<CodeAddress> hot_functions_;
+  std::map<std::pair<std::size_t, std::string>, std::set<i64>> wanted_lines_;  // by module and file
+  std::size_t places_ = 0;
+};
+
+}  // namespace
+
+std::vector<ModuleCode> name_code(const Profile& profile, ProgramCode& code) { return Namer{profile, code}.name(); }
+
+}  // namespace whystall

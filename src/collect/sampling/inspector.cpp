@@ -1,0 +1,190 @@
+#include "collect/sampling/inspector.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "collect/sampling/bursts.hpp"
+#include "os/affinity.hpp"
+#include "os/procfs.hpp"
+#include "os/ptrace.hpp"
+
+namespace whystall {
+namespace {
+
+// By how much looks may delay the program: enough at the start for a short run to be judged, then a fixed share of the
+// time.
+constexpr double starting_budget_s = 0.06;
+constexpr double budget_share = 0.006;
+
+constexpr double hold_s = 0.0015;   // the program's memory stands still for this long
+constexpr double replay_s = 0.004;  // the rest only warms the models, so it may see memory change
+constexpr std::size_t most_steps = 200'000;
+constexpr std::size_t useful_steps = 1000;
+
+bool is_running(ThreadId id) {
+  return parse_stat(read_or_empty(thread_file(id.process, id.thread, "stat"))).value_or(TaskStatus{}).state == 'R';
+}
+
+bool advance_until(Replayer& replayer, double deadline_s) {
+  while (replayer.executed().size() < most_steps && now_s() < deadline_s) {
+    if (!replayer.advance(512)) return false;
+  }
+  return true;
+}
+
+// Runs `visit` while the thread is held, unless it takes too long to stop.
+void with_held(Tracer& tracer, ThreadId id, const std::function<void()>& visit) {
+  const auto wanted = std::make_shared<bool>(true);
+  if (tracer.interrupt(id, [&visit, wanted] {
+        if (*wanted) visit();
+      }))
+    tracer.serve(0.005);
+  *wanted = false;
+}
+
+}  // namespace
+
+Inspector::Inspector(ProfileBuilder& builder, const CoreModel& core, bool may_replay, u64 most_looks)
+    : builder_{builder},
+      core_{core},
+      may_replay_{may_replay},
+      most_looks_{most_looks},
+      cpus_{allowed_cpus().size()},
+      last_look_s_{now_s()} {}
+
+void Inspector::note(const Sample& sample, CodeAddress address) {
+  if (sample.activity != Activity::user || !sample.all_registers) return;
+  Unseen& thread = unseen_[sample.id];
+  thread.seconds += sample.seconds;
+  thread.addresses.add(address);
+  thread.region = sample.region;
+  is_in_new_region_ = sample.region != RegionId{} && region_looks_[sample.region] < 4;
+  since_look_.add({sample.seconds, 1});
+  if (!covered_.contains(address)) ++uncovered_since_look_;
+}
+
+bool Inspector::is_due(double now) const {
+  if (most_looks_ > 0 && builder_.profile.summary.replays + builder_.profile.summary.bursts >= most_looks_)
+    return false;
+  double gap_s = std::clamp(busy_s_ / 5, 0.01, 0.6);
+  if (2 * uncovered_since_look_ > since_look_.samples) gap_s = std::min(gap_s, 0.04);
+  // Each interval, thread or region that is reported by itself needs a look of its own, even past the budget.
+  const double interval_s = builder_.profile.intervals.width_s;
+  const double split_gap_s = std::min({interval_s > 0 ? std::max(interval_s / 3, 0.05) : 1e9,
+                                       builder_.splits_threads() ? 0.2 : 1e9, is_in_new_region_ ? 0.03 : 1e9});
+  const double waited_s = std::min(now - last_look_s_, since_look_.seconds);
+  return waited_s >= split_gap_s ||
+         (waited_s >= gap_s && cost_s_ < starting_budget_s + budget_share * (busy_s_ + waited_s));
+}
+
+std::optional<ThreadId> Inspector::step(Tracer& tracer, Bursts bursts, double time_s) {
+  const double now = now_s();
+  if (!is_due(now)) return std::nullopt;
+  // A thread that has ended or sleeps gives way to the next.
+  std::optional<std::pair<ThreadId, Unseen>> chosen;
+  for (int tries = 0; tries < 16 && !chosen && !unseen_.empty(); ++tries) {
+    auto busiest =
+        unseen_.extract(std::ranges::max_element(unseen_, {}, [](const auto& entry) { return entry.second.seconds; }));
+    if (is_running(busiest.key())) chosen.emplace(busiest.key(), std::move(busiest.mapped()));
+  }
+  if (unseen_.size() > 4096) unseen_.clear();
+  if (!chosen) return std::nullopt;
+
+  const auto& [id, unseen] = *chosen;
+  ++region_looks_[unseen.region];
+  const double held_before_s = tracer.held_s();
+  const bool slowed = !replay(tracer, id, unseen, time_s) && burst(tracer, bursts, id, unseen.addresses.items());
+  // While the thread is not held, our work delays the program only if the program could have used our CPU.
+  const bool spare_cpu = since_look_.seconds < (static_cast<double>(cpus_) - 0.5) * (now - last_look_s_) && cpus_ > 1;
+  const double spent_s = now_s() - now;
+  const double held_s = slowed ? spent_s : tracer.held_s() - held_before_s;
+  cost_s_ += held_s + (spent_s - held_s) * (spare_cpu ? 0.15 : share(1, cpus_));
+  busy_s_ += std::min(now - last_look_s_, since_look_.seconds);
+  since_look_ = {};
+  uncovered_since_look_ = 0;
+  last_look_s_ = now_s();
+  return slowed ? std::optional{id} : std::nullopt;
+}
+
+Replayer* Inspector::replayer() {
+  if (may_replay_ && !replayer_) {
+    Expected<std::unique_ptr<Replayer>> made = make_replayer();
+    may_replay_ = static_cast<bool>(made);
+    if (made) {
+      replayer_ = std::move(*made);
+    } else {
+      builder_.profile.hindrances.replay_problem = made.problem();
+    }
+  }
+  return replayer_.get();
+}
+
+bool Inspector::replay(Tracer& tracer, ThreadId id, const Unseen& unseen, double time_s) {
+  Replayer* machine = replayer();
+  if (machine == nullptr) return false;
+  double started_s = 0;
+  bool going = false;
+  with_held(tracer, id, [&] {
+    const std::optional<FullRegisters> registers = trace::read_full_registers(id.thread);
+    if (!registers) return;
+    machine->start(*registers, memory_of(id.thread));
+    started_s = now_s();
+    going = advance_until(*machine, started_s + hold_s);
+  });
+  if (started_s == 0) return false;
+  const std::size_t exact = machine->executed().size();
+  if (going) advance_until(*machine, started_s + replay_s);
+  const std::span<const Executed> executed = machine->executed();
+  if (executed.size() < 32) return false;
+
+  const AddressSpace& space = builder_.code.space_of(id.process);
+  const std::size_t kept = std::min({std::max(exact, 2 * useful_steps), Annotator::max_steps, executed.size()});
+  if (!annotator_) annotator_.emplace(core_);
+  Trace trace = annotator_->annotate({id, executed, kept, [&](u64 ip) { return space.locate(ip); }},
+                                     builder_.profile.evidence.addresses);
+  trace.time_s = time_s;
+  trace.weight_s = unseen.seconds;
+  trace.region = unseen.region;
+  if (covered_.size() > 100'000) covered_.clear();
+  for (const Site& site : trace.sites) {
+    if (covered_.insert(site.address).second) builder_.code.modules.open(module_of(site.address));
+  }
+  builder_.add(std::move(trace));
+  ++builder_.profile.summary.replays;
+  return executed.size() >= useful_steps;
+}
+
+bool Inspector::burst(Tracer& tracer, Bursts bursts, ThreadId id, const std::vector<CodeAddress>& recent) {
+  const std::optional<Decoder>& decoder = builder_.code.decoder;
+  if (bursts == Bursts::none || !decoder) return false;
+  const AddressSpace& space = builder_.code.space_of(id.process);
+  BurstContext context{*decoder, core_, {}, [&](u64 ip) { return space.locate(ip); }, memory_of(id.thread)};
+  BurstRequest request{.id = id, .addresses = {}, .hits = 3000, .budget_s = 0.02};
+  for (const DecodedSite& site : choose_burst_sites(builder_.walk_context(core_), recent)) {
+    if (const std::optional<u64> ip = space.ip_of(site.address)) {
+      context.sites[*ip] = site;
+      request.addresses.push_back(*ip);
+    }
+  }
+  covered_.insert(recent.begin(), recent.end());
+  if (request.addresses.empty()) return false;
+
+  const double start_s = now_s();
+  Expected<Burst> result = Burst{id, {}};
+  if (bursts == Bursts::perf) {
+    result = perf_burst(request);
+  } else {
+    with_held(tracer, id, [&] { result = ptrace_burst(request); });
+  }
+  if (!result && result.problem().error_number != ESRCH) builder_.profile.hindrances.burst_problem = result.problem();
+  if (!result || result->hits.empty()) return false;
+  constexpr double seconds_per_hit = 6e-6;
+  builder_.profile.burst_cpu_s +=
+      std::min(now_s() - start_s, static_cast<double>(result->hits.size()) * seconds_per_hit);
+  ++builder_.profile.summary.bursts;
+  add_burst(*result, context, builder_.watched, builder_.profile.evidence.addresses);
+  return true;
+}
+
+}  // namespace whystall

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "collect/profile_builder.hpp"
+#include "collect/sampling/tracer.hpp"
+#include "replay/replayer.hpp"
+#include "simulate/annotator.hpp"
+#include "simulate/walk.hpp"
+
+namespace whystall {
+
+// Samples say where a thread is, but not what it does there. The inspector takes "looks" for that: a replay where it
+// can, else a burst. It looks often at first and whenever the program moves on to new code, within a time budget.
+class Inspector {
+ public:
+  enum class Bursts : u8 { none, perf, ptrace };
+
+  Inspector(ProfileBuilder& builder, const CoreModel& core, bool may_replay, u64 most_looks = 0);
+
+  void note(const Sample& sample, CodeAddress address);
+  // Takes a look if one is due. Returns the thread if a burst slowed it, so that its samples can be left out.
+  std::optional<ThreadId> step(Tracer& tracer, Bursts bursts, double time_s);
+
+ private:
+  // What a thread has done since its last look.
+  struct Unseen {
+    double seconds = 0;  // of CPU time
+    Reservoir<CodeAddress, 32> addresses;
+    RegionId region{};  // of its latest sample
+  };
+
+  [[nodiscard]] bool is_due(double now) const;
+  // False if the replay was refused, or too short to be of use.
+  bool replay(Tracer& tracer, ThreadId id, const Unseen& unseen, double time_s);
+  bool burst(Tracer& tracer, Bursts bursts, ThreadId id, const std::vector<CodeAddress>& recent);
+  Replayer* replayer();
+
+  ProfileBuilder& builder_;
+  const CoreModel& core_;
+  bool may_replay_;
+  u64 most_looks_;
+  std::size_t cpus_;
+  std::unique_ptr<Replayer> replayer_;
+  std::optional<Annotator> annotator_;
+
+  std::map<ThreadId, Unseen> unseen_;
+  std::unordered_set<CodeAddress> covered_;
+  std::map<RegionId, int> region_looks_;
+  bool is_in_new_region_ = false;
+  Weight since_look_;
+  u64 uncovered_since_look_ = 0;
+  double busy_s_ = 0;  // elapsed time in which the program ran
+  double last_look_s_;
+  double cost_s_ = 0;
+};
+
+}  // namespace whystall

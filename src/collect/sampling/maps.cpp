@@ -1,0 +1,46 @@
+#include "collect/sampling/maps.hpp"
+
+#include <algorithm>
+
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "os/procfs.hpp"
+
+namespace whystall {
+
+std::vector<Mapping> parse_maps(std::string_view text, pid_t process) {
+  std::vector<Mapping> mappings;
+  for (const std::string_view line : lines(text)) {
+    const std::vector<std::string_view> fields = words(line);
+    if (fields.size() < 5 || fields[1].find('x') == std::string_view::npos) continue;
+    const std::vector<std::string_view> range = split(fields[0], '-');
+    const std::optional<u64> start = parse_integer(range.front(), 16);
+    const std::optional<u64> end = parse_integer(range.back(), 16);
+    const std::optional<u64> offset = parse_integer(fields[2], 16);
+    if (!start || !end || !offset || *start >= *end) continue;
+    // The path may hold spaces.
+    const std::string_view path =
+        fields.size() > 5 ? line.substr(static_cast<std::size_t>(fields[5].data() - line.data())) : "";
+    mappings.push_back({process, *start, *end, *offset, parse_integer(fields[4]).value_or(0), std::string{path}});
+  }
+  return mappings;
+}
+
+void MapFollower::refresh(pid_t process, u64 image, u64 ip, std::vector<Event>& events) {
+  const double now = now_s();
+  if (processes_.size() > 256)
+    std::erase_if(processes_, [&](const auto& entry) { return entry.second.stale_at_s < now; });
+  Known& known = processes_[process];
+  const bool holds_ip = std::ranges::any_of(
+      known.mappings, [&](const Mapping& mapping) { return ip >= mapping.start && ip < mapping.end; });
+  if (image == known.image && now < known.stale_at_s && (holds_ip || ip == 0)) return;
+  std::vector<Mapping> mappings = parse_maps(read_or_empty(process_file(process, "maps")), process);
+  if (mappings.empty()) return;  // it has just exited, so what we knew still holds
+  if (image != known.image) events.emplace_back(Renamed{{process, process}, "", true});
+  events.insert(events.end(), mappings.begin(), mappings.end());
+  // A library may be replaced by another at the same address. Look again soon, as far as that is cheap.
+  known = {image, now + std::max(0.1, 200 * (now_s() - now)), std::move(mappings)};
+}
+
+}  // namespace whystall

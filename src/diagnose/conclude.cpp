@@ -1,0 +1,173 @@
+#include "diagnose/conclude.hpp"
+
+#include "analyse/details.hpp"
+#include "analyse/parts.hpp"
+#include "analyse/times.hpp"
+#include "diagnose/advice.hpp"
+#include "diagnose/citations.hpp"
+#include "diagnose/findings.hpp"
+#include "diagnose/stat_tables.hpp"
+#include "diagnose/tree_findings.hpp"
+#include "diagnose/verdict.hpp"
+#include "machine/core_model.hpp"
+#include "pmu/metrics/bottleneck.hpp"
+
+namespace whystall {
+namespace {
+
+constexpr u64 fewest_event_samples = 50;
+// A stray sample in the kernel or asleep is no verdict on a region.
+constexpr double shortest_region_s = 0.02;
+
+// The times, the tree and the parts. The estimate is returned for the hot spots.
+Estimate add_sampled(const Profile& profile, const Machine& machine, Result& result) {
+  const Calibration calibration{core_model(machine.cpu, machine.caches)};
+  result.runs = profile.runs();
+  result.runs_s = profile.runs_s;
+  result.sampling = profile.summary;
+  result.sampling.validated = calibration.core.validated;
+  result.time = mean_times(profile);
+  result.reasons = reasons_for(profile, result.time);
+  const Estimator estimator{profile, calibration};
+  Estimate estimate = estimator.estimate(profile.evidence.samples);
+  result.breakdown = breakdown_of(estimate.shares, fewest_samples);
+  for (auto& [part, times] : parts_of(profile, estimator, result.time)) {
+    part.verdict = judge_part(times, part.breakdown, {}, part.kind == "region" ? shortest_region_s : 0);
+    result.parts.push_back(std::move(part));
+  }
+  result.phases = phases_of(profile, estimator, result.time);
+  return estimate;
+}
+
+// The nodes of one CPU, thread or region are no surer than those of the whole.
+Verdict judge_beside(const std::vector<Node>& whole, std::vector<Node> part) {
+  for (Node& node : part) {
+    const auto same = std::ranges::find(whole, node.name, &Node::name);
+    if (!node.margin && same != whole.end()) node.margin = same->margin;
+  }
+  return judge_tree(part);
+}
+
+// A region that comes and goes too fast for the counters keeps its estimate from the samples.
+void count_regions(const Topdown& topdown, Result& result) {
+  for (Part& part : result.parts) {
+    const auto found = topdown.regions.find(part.scope);
+    if (part.kind != "region" || found == topdown.regions.end()) continue;
+    const Part& counted = found->second;
+    if (!has_values(counted.breakdown) || counted.cpu_s < 0.5 * std::min(part.cpu_s, result.time.elapsed_s)) continue;
+    part.breakdown = counted.breakdown;
+    part.metrics = counted.metrics;
+    if (part.verdict.cause != Cause::kernel && part.verdict.cause != Cause::waiting)
+      part.verdict = judge_beside(result.breakdown, part.breakdown);
+  }
+}
+
+// The counters' tree takes the place of the sampled one, unless only that has values. Returns their findings.
+std::vector<Finding> add_topdown(const Recording& recording, Result& result) {
+  const Counts& counts = recording.counts.value();
+  Topdown topdown = topdown_of(counts);
+  const Part& whole = topdown.types.front();
+  if (!recording.profile) result.time = {.elapsed_s = topdown.elapsed_s, .knows_cpu = false, .knows_waiting = false};
+  std::vector<Finding> findings = topdown_findings(counts, topdown, result.time);
+  result.metrics = whole.metrics;
+  result.counts = topdown.counts;
+  if (!has_values(whole.breakdown) && has_values(result.breakdown)) {
+    if (!whole.breakdown.empty())
+      findings.insert(findings.begin(),
+                      {"no-tree", "the shares are estimates from sampling", "the counters gave no values", ""});
+    return findings;
+  }
+  result.method = "counters";
+  result.tree_source = counts.trees.front().source;
+  result.breakdown = whole.breakdown;
+  // A command's threads share its counters, so the samples still tell those apart.
+  std::erase_if(result.parts, [&](const Part& part) { return part.time_s || counts.is_attached; });
+  count_regions(topdown, result);
+  for (Part& part : topdown.parts)
+    part.verdict = part.time_s ? judge_tree(part.breakdown) : judge_beside(result.breakdown, part.breakdown);
+  result.parts.insert(result.parts.begin(), topdown.parts.begin(), topdown.parts.end());
+  return findings;
+}
+
+// The events that were counted beside the samples. Only those that worked are kept. Returns their findings.
+std::vector<Finding> add_basic_counts(const Recording& recording, Result& result) {
+  StatTable table = summary_table(recording.counts.value(), recording.machine);
+  std::erase_if(table.rows, [](const Count& row) { return !row.value || row.is_suspect || row.value == 0.0; });
+  result.counts = std::move(table.rows);
+  std::erase_if(table.findings, [&](const Finding& finding) {
+    return finding.id != "stuck-at-zero" && (finding.id != "denied" || result.counts.empty());
+  });
+  return table.findings;
+}
+
+// If the bottleneck's own event was sampled, that says where its time went, instead of the timer's samples.
+void charge_event_samples(const Profile& profile, Estimate& estimate, Result& result) {
+  const std::optional<std::size_t> bottleneck =
+      result.method == "counters" ? find_bottleneck(result.breakdown).node : std::nullopt;
+  if (!bottleneck) return;
+  const Node& node = result.breakdown[*bottleneck];
+  const auto located = std::ranges::find(profile.event_samples, node.name, &EventSamples::node);
+  if (located == profile.event_samples.end() || located->samples < fewest_event_samples) return;
+  result.located_by = located->event;
+  const Cause cause = cause_at(result.breakdown, node);
+  const double its_share = std::clamp(node.percent.value_or(0) / 100, 0.0, 1.0);
+  double whole = 0;
+  double others = 0;
+  for (const auto& [address, weight] : located->weights) whole += weight;
+  for (const auto& [blame, charge] : estimate.charges) others += blame.cause == cause ? 0 : charge.share;
+  for (auto& [blame, charge] : estimate.charges)
+    charge.share *= blame.cause == cause ? 0 : std::min(share(1 - its_share, others), 1.0);
+  for (const auto& [address, weight] : located->weights)
+    estimate.charges[{address, cause}].share = its_share * share(weight, whole);
+}
+
+void add_places(const Profile& profile, Estimate estimate, Result& result) {
+  charge_event_samples(profile, estimate, result);
+  CodeMap code{profile};
+  result.hotspots = hotspots_of(profile, code, estimate, result.time);
+  for (Hotspot& spot : result.hotspots) advise(spot, result.caches);
+  if (profile.detail != Detail::full) return;
+  result.stacks = stacks_of(profile, code, estimate, result.time);
+  if (estimate.shares.samples >= fewest_samples)
+    result.annotations = annotations_of(code, estimate, result.time.user_s);
+}
+
+}  // namespace
+
+Result describe_run(const Recording& recording) {
+  Result result;
+  result.command = recording.command;
+  result.exit_status = recording.exit_status;
+  result.runs = recording.runs;
+  result.rank = recording.rank;
+  result.ranks = recording.ranks;
+  result.host = recording.host;
+  result.cpu = recording.machine.cpu.name;
+  result.caches = recording.machine.caches;
+  result.sampling.sampler = "none";
+  return result;
+}
+
+Result conclude(const Recording& recording) {
+  Result result = describe_run(recording);
+  const std::optional<Profile>& profile = recording.profile;
+  Estimate estimate = profile ? add_sampled(*profile, recording.machine, result) : Estimate{};
+  if (recording.counts)
+    result.findings =
+        recording.counts->is_topdown() ? add_topdown(recording, result) : add_basic_counts(recording, result);
+  result.verdict = judge_run(recording, result);
+  if (profile && profile->has_hotspots()) add_places(*profile, std::move(estimate), result);
+
+  const std::vector<Finding> of_samples = profile ? sampling_findings(recording, result) : std::vector<Finding>{};
+  result.findings.insert(result.findings.begin(), of_samples.begin(), of_samples.end());
+  for (const Finding& finding : recording.why_no_tree) {
+    // The sampled method has a shorter `no-pmu` of its own.
+    if (finding.id != "no-pmu" && !has_finding(result.findings, finding.id)) result.findings.push_back(finding);
+  }
+  append(result.findings, recording.notes);
+  if (recording.verification) cite(*recording.verification, result);
+  if (recording.memory) cite(*recording.memory, result);
+  return result;
+}
+
+}  // namespace whystall

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "export/page.hpp"
+#include "model/result.hpp"
+
+namespace whystall {
+
+std::string terminal_report(const Result& result, const TerminalStyle& style);
+
+// The sections that have a file of their own.
+void write_hotspots(Page& page, const Result& result);
+void write_parts(Page& page, const Result& result);
+void write_counter_trees(Page& page, const Result& result);
+void write_counter_parts(Page& page, const Result& result);
+void write_figures(Page& page, const Result& result);
+void write_regions(Page& page, const Result& result);
+void write_job(Page& page, const Result& result);
+void write_counts(Page& page, const Result& result);
+bool is_from_counters(const Part& part);
+
+}  // namespace whystall

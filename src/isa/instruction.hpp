@@ -1,0 +1,107 @@
+// What the estimator needs to know about an instruction, on any architecture.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "base/registers.hpp"
+
+namespace whystall {
+
+// Registers are numbered 0-31 (general), 32-63 (vector), 64-71 (mask), then these two.
+constexpr u8 first_vector_register = 32;
+constexpr u8 first_mask_register = 64;
+constexpr u8 flags_register = 72;
+constexpr u8 no_register = 73;
+constexpr std::size_t register_count = 74;
+
+template <std::size_t Size>
+struct RegisterList {
+  std::array<u8, Size> ids = [] {
+    std::array<u8, Size> none{};
+    none.fill(no_register);
+    return none;
+  }();
+
+  [[nodiscard]] bool contains(u8 id) const { return id != no_register && std::ranges::find(ids, id) != ids.end(); }
+  void add(u8 id) {
+    const auto free = std::ranges::find(ids, no_register);
+    if (free != ids.end() && !contains(id)) *free = id;
+  }
+};
+
+enum class Flow : u8 { next, conditional, jump, call, indirect_jump, indirect_call, ret, system_call, trap };
+
+// The kind of work, as far as it decides the instruction's cost.
+enum class Work : u8 {
+  move,  // renamed away, or nothing but a load or store
+  simple,
+  multiply,
+  vector,
+  floating,
+  divide,  // square roots and other slow arithmetic too
+  locked,
+  fence,
+  spin,
+  prefetch,
+  string,  // a block copy or fill, interrupted part of the way
+};
+
+struct MemoryOperand {
+  enum class Base : u8 { registers, instruction, thread, unknown };
+  enum class Extension : u8 { none, unsigned_32, signed_32 };
+
+  Base from = Base::registers;
+  u8 base = no_register;
+  u8 index = no_register;
+  u8 scale = 1;
+  Extension extension = Extension::none;  // of the index
+  u8 size = 0;
+  bool reads = false;
+  bool writes = false;
+  bool advances_base = false;  // arm64's write-back
+  std::int32_t displacement = 0;
+};
+
+constexpr std::size_t longest_instruction = 15;
+
+struct Instruction {
+  std::array<u8, longest_instruction> bytes{};
+  u8 length = 0;
+  Flow flow = Flow::next;
+  Work work = Work::simple;
+  bool fuses = false;     // retires as one with a conditional branch that follows
+  u8 condition = 0;       // only its decoder can read it
+  RegisterList<4> reads;  // not counting the address
+  RegisterList<3> writes;
+  MemoryOperand memory;
+  std::int32_t target = 0;  // of a direct branch, from the start of this instruction
+
+  // `code` starts with this instruction.
+  void keep_bytes(Bytes code) { std::copy_n(code.begin(), length, bytes.begin()); }
+  [[nodiscard]] bool accesses_memory() const { return memory.reads || memory.writes; }
+  [[nodiscard]] bool is_indirect() const { return flow == Flow::indirect_jump || flow == Flow::indirect_call; }
+  [[nodiscard]] bool needs_prediction() const { return flow == Flow::conditional || is_indirect(); }
+};
+
+// The address that `operand` names when its instruction is at `ip`, less any thread pointer.
+inline u64 operand_address(const MemoryOperand& operand, const std::array<u64, 32>& general, u64 ip) {
+  u64 address = static_cast<u64>(i64{operand.displacement});
+  if (operand.from == MemoryOperand::Base::instruction) return address + ip;
+  if (operand.base < general.size()) address += general[operand.base];
+  if (operand.index >= general.size()) return address;
+  u64 index = general[operand.index];
+  if (operand.extension == MemoryOperand::Extension::unsigned_32) index = static_cast<u32>(index);
+  if (operand.extension == MemoryOperand::Extension::signed_32) index = static_cast<u64>(sign_extend(index, 32));
+  return address + index * operand.scale;
+}
+
+// One instruction of a replay, and the address that it touched.
+struct Executed {
+  u64 ip = 0;
+  u64 data = 0;
+  const Instruction* instruction = nullptr;
+};
+
+}  // namespace whystall

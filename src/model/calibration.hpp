@@ -1,0 +1,70 @@
+// The numbers that fit the simulated core, and the reading of samples, to real hardware.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "model/result.hpp"
+
+namespace whystall {
+
+// A row of data/cores.txt, with the machine's cache sizes. Times are in core cycles.
+struct CoreModel {
+  std::string name;
+  bool validated = false;
+  std::size_t width = 0;
+  std::size_t window = 0;
+  std::size_t scheduler = 0;
+  std::size_t loads_per_cycle = 0;
+  std::size_t stores_per_cycle = 0;
+  std::size_t store_queue = 0;
+  std::size_t misses_in_flight = 0;
+  std::size_t predictor_entries = 0;
+  double mispredict = 0;
+  PerLevel latency;
+  double vector = 0;
+  double floating = 0;
+  double divide = 0;
+  double locked = 0;
+  bool locks_drain = true;  // a locked operation waits for all that came before it
+  double spin = 0;
+  CacheSizes caches;  // usual sizes stand in for those that the machine does not give
+};
+
+// The defaults are tuned on bench/twins/tuning.cpp.
+struct Calibration {
+  // Where timer samples land. The interrupt waits for the oldest instruction to retire, so an instruction's time is
+  // sampled at the next one. These are shares of the samples.
+  struct Sampling {
+    double skid = 0.03;         // land one instruction further still
+    double fused_skid = 0.5;    // the same, behind a compare that is fused with its branch
+    double behind_loads = 0.4;  // of those outside stalls, land behind loads that hit
+    double scatter = 0.2;       // land anywhere in the running code, since cores retire in groups
+  };
+
+  // Which of several misses in flight holds up retirement is largely chance.
+  struct Overlap {
+    double pooled = 0.5;     // the share of each memory stall that is divided among all the misses nearby
+    double l2_weight = 0.1;  // the part in that of a miss that L2 serves, where others have 1
+  };
+
+  // The cost of a miss is scaled to match the samples. Scales are natural logarithms.
+  struct MissFit {
+    std::array<double, 6> scales{-1.5, -0.75, 0.0, 0.75, 1.5, 2.25};  // that are tried
+    // The prior's standard deviations. Misses often cost more than the core's figures say, but seldom much less.
+    double cheaper_deviation = 0.6;
+    double dearer_deviation = 1.3;
+    double model_variance = 0.25;  // of the log odds that a sample lands behind a miss
+    double freedom = 4;            // of Student's t, whose tails forgive a large error of the model's own
+    double least_probability = 0.02;
+  };
+
+  CoreModel core;
+  Sampling sampling{};
+  Overlap overlap{};
+  MissFit miss_fit{};
+  // A trace is judged in stretches: long enough for work to overlap a stall, and short enough to keep loops apart.
+  std::size_t stretch_steps = 1024;
+};
+
+}  // namespace whystall

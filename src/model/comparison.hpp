@@ -1,0 +1,52 @@
+// What `compare` finds. docs/compare.md describes each field.
+#pragma once
+
+#include "model/result.hpp"
+
+namespace whystall {
+
+constexpr double confidence = 0.99;
+
+struct TimeRatio {
+  double ratio = 1;
+  std::optional<double> low{}, high{};  // none without repeated runs
+
+  [[nodiscard]] std::optional<bool> is_significant() const {
+    return low && high ? std::optional{*low > 1 || *high < 1} : std::nullopt;
+  }
+};
+
+// Of a cause, or of a line, whose cause is the one that changed most.
+struct Change {
+  Cause cause = Cause::unknown;
+  double before_s = 0;
+  double after_s = 0;
+  bool is_significant = false;
+  Frame frame{};
+  std::string source{};
+};
+
+// A command, or a saved result.
+struct Contender {
+  std::string name;
+  std::vector<std::string> command{};  // none for a saved result
+  std::vector<std::pair<std::string, std::string>> parameters{};
+  std::vector<double> runs_s{};
+  Times time{};  // of a typical run
+  std::optional<Result> profile{};
+
+  PerCause seconds{};
+  std::optional<TimeRatio> ratio{};  // over the first
+  std::vector<Change> causes{};
+  std::vector<Change> lines{};
+};
+
+struct Comparison {
+  std::vector<Contender> contenders;
+  std::string sweep;  // the parameter, if there is just one, and one command
+  std::size_t best = 0;
+  std::string verdict;
+  std::vector<Finding> findings;
+};
+
+}  // namespace whystall

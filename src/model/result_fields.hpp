@@ -1,0 +1,26 @@
+// How the types that several documents share are written and read.
+#pragma once
+
+#include "base/json_fields.hpp"
+#include "model/result.hpp"
+
+namespace whystall {
+
+// A later version may know more causes. They are read as `unknown`.
+void transfer(JsonFields& json, Cause& cause);
+// Seconds by cause, without the causes that have none.
+void transfer(JsonFields& json, PerCause& seconds);
+
+void describe(JsonFields& json, Finding& finding);
+void describe(JsonFields& json, Frame& frame);
+void describe(JsonFields& json, CacheSizes& caches);
+void describe(JsonFields& json, SamplingSummary& sampling);
+
+// For documents that are only written.
+template <class T>
+void write_member(JsonWriter& json, std::string_view key, const T& value) {
+  json.key(key);
+  write_json(json, value);
+}
+
+}  // namespace whystall

@@ -1,0 +1,215 @@
+#include <limits>
+
+#include "replay/replayer.hpp"
+#include "replay/x86/operations.hpp"
+
+namespace whystall {
+namespace x86 {
+namespace {
+
+using Kind = Operation::Kind;
+
+class X86Replayer final : public Replayer {
+ public:
+  explicit X86Replayer(OperationCache operations) : operations_{std::move(operations)} {}
+
+  void start(const FullRegisters& registers, ReadMemory memory) override {
+    state_.general = registers.basic.general;
+    state_.vectors = registers.vectors;
+    state_.masks = registers.masks;
+    state_.low_flags = static_cast<u8>(registers.basic.flags);
+    state_.overflow = registers.basic.flags >> 11 & 1;
+    ip_ = registers.basic.ip;
+    thread_pointer_ = registers.thread_pointer;
+    memory_.reset(std::move(memory));
+    operations_.begin_replay();
+    executed_.clear();
+    executed_.reserve(256 * kib);  // growing would copy it while the thread is held
+  }
+
+  bool advance(std::size_t count) override {
+    for (std::size_t done = 0; done < count; ++done) {
+      const Operation* operation = operations_.at(ip_, memory_);
+      if (operation == nullptr) return false;
+      next_ = ip_ + operation->instruction.length;
+      data_ = 0;
+      if (!execute(*operation)) return false;
+      executed_.push_back({ip_, data_, &operation->instruction});
+      ip_ = next_;
+    }
+    return true;
+  }
+
+  [[nodiscard]] std::span<const Executed> executed() const override { return executed_; }
+  [[nodiscard]] Registers registers() const override { return {state_.general, ip_, state_.flags()}; }
+
+ private:
+  u64& reg(u8 id) { return state_.general[id]; }
+
+  [[nodiscard]] u64 address(const Operation& operation) const {
+    u64 sum = operand_address(operation.memory, state_.general, ip_);
+    if (operation.short_address) sum = static_cast<u32>(sum);
+    return operation.memory.from == MemoryOperand::Base::thread ? sum + thread_pointer_ : sum;
+  }
+
+  bool execute(const Operation& operation) {
+    if (operation.kind == Kind::stub) return compute(operation);  // by far the most common
+    switch (operation.kind) {
+      case Kind::nothing: return true;
+      case Kind::address:
+        reg(operation.reg) = operation.width == 4 ? static_cast<u32>(address(operation)) : address(operation);
+        return true;
+      case Kind::prefetch: data_ = address(operation); return true;
+      case Kind::conditional:
+        if (condition_holds(operation.instruction.condition, state_.flags(), reg(rcx))) next_ = target(operation);
+        return true;
+      case Kind::jump:
+      case Kind::call: return transfer(operation);
+      case Kind::ret: return pop(next_);
+      case Kind::push: {
+        const std::optional<u64> value = first_operand(operation);
+        return value && push(*value);
+      }
+      case Kind::pop: return pop(reg(operation.reg));
+      case Kind::leave: reg(rsp) = reg(rbp); return pop(reg(rbp));
+      case Kind::divide: return divide(operation);
+      case Kind::signed_divide: return signed_divide(operation);
+      case Kind::copy:
+      case Kind::fill: return block(operation);
+      case Kind::gather: return gather(operation);
+      case Kind::clear_upper:
+        for (auto& vector : std::span{state_.vectors}.first(16)) std::fill(vector.begin() + 16, vector.end(), 0);
+        return true;
+      default: return false;
+    }
+  }
+
+  bool compute(const Operation& operation) {
+    const MemoryOperand& memory = operation.instruction.memory;
+    if (operation.instruction.accesses_memory()) {
+      data_ = address(operation);
+      // Even for a store, since a mask may leave some of its bytes as they were.
+      if (!memory_.read(data_, state_.operand.data(), memory.size)) return false;
+    }
+    operation.stub(&state_);
+    return !memory.writes || memory_.write(data_, state_.operand.data(), memory.size);
+  }
+
+  [[nodiscard]] u64 target(const Operation& operation) const {
+    return ip_ + static_cast<u64>(i64{operation.instruction.target});
+  }
+
+  std::optional<u64> first_operand(const Operation& operation) {
+    if (operation.source == Operation::Source::constant) return static_cast<u64>(operation.constant);
+    if (operation.source == Operation::Source::reg) return reg(operation.reg);
+    u64 value = 0;
+    data_ = address(operation);
+    return memory_.read(data_, &value, operation.width) ? std::optional{value} : std::nullopt;
+  }
+
+  bool transfer(const Operation& operation) {
+    const std::optional<u64> to = operation.instruction.is_indirect() ? first_operand(operation) : target(operation);
+    if (!to || (operation.kind == Kind::call && !push(next_))) return false;
+    next_ = *to;
+    return true;
+  }
+
+  bool push(u64 value) {
+    reg(rsp) -= sizeof value;
+    if (data_ == 0) data_ = reg(rsp);
+    return memory_.write(reg(rsp), &value, sizeof value);
+  }
+
+  bool pop(u64& into) {
+    data_ = reg(rsp);
+    reg(rsp) += sizeof into;
+    return memory_.read(data_, &into, sizeof into);
+  }
+
+  bool divide(const Operation& operation) {
+    __extension__ using Wide = unsigned __int128;
+    const u64 mask = ~u64{0} >> (64 - 8 * operation.width);
+    const u64 divisor = first_operand(operation).value_or(0) & mask;
+    if ((reg(rdx) & mask) >= divisor) return false;
+    const Wide dividend = Wide{reg(rdx) & mask} << 8 * operation.width | (reg(rax) & mask);
+    reg(rax) = static_cast<u64>(dividend / divisor);
+    reg(rdx) = static_cast<u64>(dividend % divisor);
+    return true;
+  }
+
+  // Compilers sign-extend the dividend first, so only that form is handled.
+  bool signed_divide(const Operation& operation) {
+    const unsigned bits = 8U * operation.width;
+    const u64 mask = ~u64{0} >> (64 - bits);
+    const i64 divisor = sign_extend(first_operand(operation).value_or(0), bits);
+    const i64 dividend = sign_extend(reg(rax), bits);
+    if (divisor == 0 || sign_extend(reg(rdx), bits) != dividend >> 63) return false;
+    if (divisor == -1 && dividend == std::numeric_limits<i64>::min()) return false;
+    reg(rax) = static_cast<u64>(dividend / divisor) & mask;
+    reg(rdx) = static_cast<u64>(dividend % divisor) & mask;
+    return true;
+  }
+
+  // A line at a time, and a copy as two accesses. The ABI keeps the direction flag clear.
+  bool block(const Operation& operation) {
+    const bool copies = operation.kind == Kind::copy;
+    const bool overlaps = copies && reg(rdi) - reg(rsi) < 64;
+    const u64 elements = operation.repeats ? std::min<u64>(reg(rcx), overlaps ? 1 : 64 / u64{operation.width}) : 1;
+    const std::size_t size = elements * operation.width;
+    std::array<u8, 64> line{};
+    for (std::size_t at = 0; at < size; ++at) line[at] = static_cast<u8>(reg(rax) >> 8 * (at % operation.width));
+    if ((copies && !memory_.read(reg(rsi), line.data(), size)) || !memory_.write(reg(rdi), line.data(), size))
+      return false;
+    if (copies) executed_.push_back({ip_, reg(rdi), &operation.instruction});
+    data_ = reg(copies ? rsi : rdi);
+    reg(rdi) += size;
+    if (copies) reg(rsi) += size;
+    if (operation.repeats && (reg(rcx) -= elements) != 0) next_ = ip_;
+    return true;
+  }
+
+  // Each lane is recorded as an execution of its own.
+  bool gather(const Operation& operation) {
+    const auto vector = [&](u8 id) { return state_.vectors[id - first_vector_register].data(); };
+    const std::size_t width = operation.width;
+    const u8 mask = operation.gather.mask;
+    const bool by_mask_register = mask >= first_mask_register;
+    for (std::size_t lane = 0; lane < operation.gather.lanes; ++lane) {
+      const u64 wanted = by_mask_register ? state_.masks[mask - first_mask_register] >> lane & 1
+                                          : vector(mask)[(lane + 1) * width - 1] >> 7;
+      if (wanted == 0) continue;
+      const u8* index = vector(operation.memory.index) + lane * operation.gather.index_width;
+      const i64 offset = operation.gather.index_width == 8 ? load<i64>(index) : load<std::int32_t>(index);
+      if (data_ != 0) executed_.push_back({ip_, data_, &operation.instruction});
+      data_ = address(operation) + static_cast<u64>(offset) * operation.memory.scale;
+      if (!memory_.read(data_, vector(operation.reg) + lane * width, width)) return false;
+    }
+    std::fill(vector(operation.reg) + operation.gather.lanes * width, vector(operation.reg) + 64, 0);
+    if (by_mask_register) {
+      state_.masks[mask - first_mask_register] = 0;
+    } else {
+      std::fill_n(vector(mask), 64, 0);
+    }
+    return true;
+  }
+
+  StubState state_;
+  OperationCache operations_;
+  ShadowMemory memory_;
+  std::vector<Executed> executed_;
+  u64 ip_ = 0;
+  u64 next_ = 0;
+  u64 data_ = 0;
+  u64 thread_pointer_ = 0;
+};
+
+}  // namespace
+}  // namespace x86
+
+Expected<std::unique_ptr<Replayer>> make_replayer() {
+  Expected<x86::OperationCache> operations = x86::OperationCache::create();
+  if (!operations) return operations.problem();
+  return std::unique_ptr<Replayer>{std::make_unique<x86::X86Replayer>(std::move(*operations))};
+}
+
+}  // namespace whystall

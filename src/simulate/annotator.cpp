@@ -1,0 +1,144 @@
+#include "simulate/annotator.hpp"
+
+#include <algorithm>
+
+namespace whystall {
+namespace {
+
+// Keeps the lines of different processes apart, in the bits that addresses do not use.
+u64 space_of(pid_t process) { return static_cast<u64>(process) << 42; }
+
+// Beyond L1 the index is physical, so pages fall anywhere.
+u64 physical(u64 line) { return scramble(line / page_lines) / page_lines * page_lines + line % page_lines; }
+
+u16 distance_to(const std::unordered_map<u64, std::size_t>& last, u64 key, std::size_t now) {
+  const auto found = last.find(key);
+  return found == last.end() ? 0 : static_cast<u16>(now - found->second);
+}
+
+// The predictor meets a trace's first branches without their history, and misses some only for that reason.
+// So give them the miss rates that they have in the rest of the trace.
+void even_out_first_branches(Trace& trace, const std::vector<bool>& is_branch) {
+  constexpr std::size_t history_branches = 256;
+
+  std::vector<double> executions(trace.sites.size());
+  std::vector<double> misses(trace.sites.size());
+  std::vector<Step*> first;
+  for (Step& step : trace.steps) {
+    if (!is_branch[step.site]) continue;
+    if (first.size() < history_branches) {
+      first.push_back(&step);
+    } else {
+      executions[step.site] += 1;
+      misses[step.site] += step.mispredicted ? 1 : 0;
+    }
+  }
+  Dice dice;
+  for (Step* step : first) {
+    if (executions[step->site] > 0) step->mispredicted = dice.chance(misses[step->site] / executions[step->site]);
+  }
+}
+
+}  // namespace
+
+Annotator::Annotator(const CoreModel& core)
+    : predictor_{core.predictor_entries},
+      code_{core.caches.code_bytes, l1_sets},
+      l1_{core.caches.l1_bytes, l1_sets},
+      l2_{core.caches.l2_bytes, static_cast<std::size_t>(core.caches.l2_bytes / line_bytes / 8)} {}
+
+Reach Annotator::reach(Cache& first, u64 line) {
+  const Cache::Lookup lookup = first.access(line);
+  if (lookup == Cache::Lookup::hit) return Reach::l1;
+  const bool in_l2 = l2_.access(physical(line)) == Cache::Lookup::hit;
+  if (lookup == Cache::Lookup::cold) return Reach::l1;
+  return in_l2 ? Reach::l2 : Reach::beyond;
+}
+
+Step Annotator::observe(const Executed& now, u64 next_ip, u64 space) {
+  const Instruction& instruction = *now.instruction;
+  Step step;
+  if (const u64 line = now.ip / line_bytes | space; line != code_line_) {
+    code_line_ = line;
+    step.code = reach(code_, line);
+  }
+  if (instruction.accesses_memory()) {
+    const u64 line = now.data / line_bytes | space;
+    step.data = reach(l1_, line);
+    step.streaming = step.data != Reach::l1 && streams_.foresees(now.ip, line);
+    step.enters_page = step.streaming && line % page_lines == 0;
+  }
+  step.taken = instruction.flow != Flow::next && next_ip != now.ip + instruction.length;
+  step.mispredicted = instruction.needs_prediction() && predictor_.mispredicts(now.ip, next_ip);
+  return step;
+}
+
+bool Annotator::written_by_another(u64 line, pid_t thread) const {
+  const auto found = writers_.find(line);
+  return found != writers_.end() && found->second.thread != thread;
+}
+
+void Annotator::note_writes(const Replay& replay, u64 space) {
+  constexpr u64 remembered_replays = 8;
+  constexpr int repeated = 16;
+  ++replays_;
+  std::erase_if(writers_, [&](const auto& entry) { return entry.second.replay + remembered_replays < replays_; });
+  std::unordered_map<u64, int> writes;
+  for (const Executed& executed : replay.executed.first(replay.kept)) {
+    const u64 line = executed.data / line_bytes | space;
+    if (executed.instruction->memory.writes && ++writes[line] == repeated)
+      writers_[line] = {replay.id.thread, replays_};
+  }
+}
+
+Trace Annotator::annotate(const Replay& replay, SeenAddresses& addresses) {
+  const std::span<const Executed> all = replay.executed;
+  const u64 space = space_of(replay.id.process);
+  // Only the start of a replay is an unbiased sample of the time, so that is the part to keep. The caches and the
+  // predictor need a history first, and are warmed on the later part.
+  for (std::size_t i = replay.kept; i + 1 < all.size(); ++i) observe(all[i], all[i + 1].ip, space);
+
+  Trace trace;
+  trace.id = replay.id;
+  std::unordered_map<u64, u16> sites;
+  std::vector<bool> is_branch;
+  std::vector<Reservoir<u64, 4>> missed;
+  std::unordered_map<u64, std::size_t> last_store;
+  std::unordered_map<u64, std::size_t> last_miss;
+  for (std::size_t i = 0; i < replay.kept && i + 1 < all.size(); ++i) {
+    const Executed& now = all[i];
+    Step step = observe(now, all[i + 1].ip, space);
+    const auto [site, is_new] = sites.try_emplace(now.ip, static_cast<u16>(trace.sites.size()));
+    if (is_new) {
+      trace.sites.push_back({replay.locate(now.ip), code_of(*now.instruction)});
+      is_branch.push_back(now.instruction->needs_prediction());
+      missed.emplace_back();
+    }
+    step.site = site->second;
+    const MemoryOperand& memory = now.instruction->memory;
+    const u64 line = now.data / line_bytes | space;
+    const u64 word = now.data / std::min<u64>(std::max<u64>(memory.size, 1), 4);
+    if (memory.reads) step.store_distance = distance_to(last_store, word, i);
+    if (memory.writes) last_store[word] = i;
+    if (step.data != Reach::l1) {
+      last_miss[line] = i;
+      missed[step.site].add(now.data);
+    } else if (memory.reads || memory.writes) {
+      step.line_distance = distance_to(last_miss, line, i);
+      step.shared = written_by_another(line, replay.id.thread);
+    }
+    step.has_address = now.instruction->accesses_memory();
+    if (step.has_address) trace.addresses.push_back(now.data);
+    trace.steps.push_back(step);
+  }
+  trace.addresses.shrink_to_fit();
+  even_out_first_branches(trace, is_branch);
+  note_writes(replay, space);
+  for (std::size_t site = 0; site < missed.size(); ++site) {
+    for (const u64 address : missed[site].items())
+      addresses[trace.sites[site].address].add({replay.id.process, address});
+  }
+  return trace;
+}
+
+}  // namespace whystall

@@ -1,0 +1,18 @@
+#include "simulate/decoded.hpp"
+
+namespace whystall {
+
+std::optional<Decoder> decoder_for(InstructionSet instruction_set) {
+  if (instruction_set == InstructionSet::none) return std::nullopt;
+  return instruction_set == InstructionSet::x86_64 ? x86_decoder() : arm64_decoder();
+}
+
+DecodedTrace decode(const Trace& trace, const Decoder& decoder) {
+  DecodedTrace decoded{{}, trace.steps};
+  decoded.sites.reserve(trace.sites.size());
+  for (const Site& site : trace.sites)
+    decoded.sites.push_back({site.address, decoder.decode(site.code.bytes()).value_or(Instruction{})});
+  return decoded;
+}
+
+}  // namespace whystall

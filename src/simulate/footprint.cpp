@@ -1,0 +1,59 @@
+#include "simulate/footprint.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "simulate/caches.hpp"
+
+namespace whystall {
+namespace {
+
+// The gaps between sorted addresses add up to the span of their object. A gap far above the rest lies between objects.
+double span_of(std::vector<double> gaps) {
+  if (gaps.empty()) return line_bytes;
+  std::ranges::sort(gaps);
+  const double typical = gaps[(gaps.size() - 1) * 9 / 10];
+  double sum = 0;
+  for (const double gap : gaps) sum += gap <= std::min(16 * typical, 64e9) ? gap : 0;
+  return line_bytes + sum * share(gaps.size() + 2, gaps.size());  // the ends lie one gap further out
+}
+
+}  // namespace
+
+double data_footprint(std::vector<DataAddress> addresses) {
+  for (DataAddress& each : addresses) each.address -= each.address % line_bytes;
+  std::ranges::sort(addresses);
+  addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
+  double largest = 0;
+  std::vector<double> gaps;
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    if (i + 1 < addresses.size() && addresses[i + 1].process == addresses[i].process) {
+      gaps.push_back(static_cast<double>(addresses[i + 1].address - addresses[i].address));
+    } else {
+      largest = std::max(largest, span_of(std::exchange(gaps, {})));
+    }
+  }
+  return largest;
+}
+
+double code_footprint(const SampleCounts& samples) {
+  std::map<u64, u64> lines;
+  for (const auto& [address, weight] : samples) lines[static_cast<u64>(address) / line_bytes] += weight.samples;
+  const auto seen = [&](u64 times) {
+    return static_cast<double>(std::ranges::count_if(lines, [&](const auto& line) { return line.second == times; }));
+  };
+  // Chao's estimate of the number of species.
+  return line_bytes * (static_cast<double>(lines.size()) + seen(1) * (seen(1) - 1) / (2 * (seen(2) + 1)));
+}
+
+PerLevel levels_beyond(double footprint_bytes, const CacheSizes& caches) {
+  const double bytes = std::max(footprint_bytes, 1.0);
+  // Data that fits in L2 missed only because the model had not seen it yet.
+  if (bytes <= static_cast<double>(caches.l2_bytes)) return {{0, 1, 0, 0}};
+  // Past its size L3 fades fast: it is shared, and a sweep evicts each line before its next use.
+  const double in_l3 = std::min(std::pow(share(caches.l3_bytes, bytes), 2), 1.0);
+  return {{0, 0, in_l3, 1 - in_l3}};
+}
+
+}  // namespace whystall

@@ -1,0 +1,17 @@
+// How much memory some code ranges over, judged from a few of its addresses.
+#pragma once
+
+#include "model/calibration.hpp"
+#include "model/profile.hpp"
+
+namespace whystall {
+
+// In the process where it is largest.
+double data_footprint(std::vector<DataAddress> addresses);
+// The lines of code that the samples come from, counting those that no sample happened to hit.
+double code_footprint(const SampleCounts& samples);
+
+// Which levels serve the accesses that miss L2 in a trace, as shares that sum to 1.
+PerLevel levels_beyond(double footprint_bytes, const CacheSizes& caches);
+
+}  // namespace whystall

@@ -1,0 +1,331 @@
+#include "simulate/pipeline.hpp"
+
+#include <algorithm>
+#include <queue>
+#include <utility>
+
+namespace whystall {
+namespace {
+
+// Cycles for each line that a prefetched stream delivers from a level.
+constexpr PerLevel stream_cycles{{0, 2, 4, 18}};
+// Cycles that a line of code from a level costs. The next line is prefetched; a jump's target is only as long as the
+// branch target buffer and the TLB still hold it, which they do for code that fits in L2.
+constexpr PerLevel next_line_cycles{{0, 2.5, 7, 20}};
+constexpr PerLevel jump_cycles{{0, 7, 60, 200}};
+// Bandwidth varies less between machines and programs than latency does.
+constexpr double most_stream_scale = 2;
+// The part of a miss that is address translation. A prefetch cannot retire before that.
+constexpr double translation_share = 0.4;
+// Real code keeps a core's full width up only in short runs, and less when it shares the core.
+constexpr double sustained_share = 0.75;
+constexpr double retire_cycles = 1.0 / 8;
+constexpr double forwarding_cycles = 4;
+constexpr double failed_forwarding_cycles = 14;  // for a load that is wider than the store before it
+constexpr double microcode_cycles = 4;           // for which a locked operation has the front end to itself
+constexpr double contended_cycles = 100;         // to take a line from another core
+constexpr std::size_t contended_every = 8;       // accesses that a core makes before it loses the line again
+
+double weighted(const PerLevel& shares, const PerLevel& cycles) {
+  double sum = 0;
+  for (std::size_t i = 0; i < shares.values.size(); ++i) sum += shares.values[i] * cycles.values[i];
+  return sum;
+}
+
+// The least time between one taken branch and the next, even when both are predicted.
+double redirect_cycles(Flow flow) {
+  if (flow == Flow::indirect_call || flow == Flow::indirect_jump) return 3;
+  return flow == Flow::call || flow == Flow::ret ? 2 : 1.25;
+}
+
+// The times at which the last users of a queue's entries left it.
+class Queue {
+ public:
+  explicit Queue(std::size_t entries) : freed_(entries) {}
+  [[nodiscard]] double next_free() const { return freed_[next_]; }
+  void take_until(double time) {
+    freed_[next_] = time;
+    next_ = next_ + 1 == freed_.size() ? 0 : next_ + 1;
+  }
+
+ private:
+  std::vector<double> freed_;
+  std::size_t next_ = 0;
+};
+
+// Instructions wait here for their inputs. It fills long before the window does when many depend on a miss.
+class Scheduler {
+ public:
+  explicit Scheduler(std::size_t entries) : entries_{entries} {}
+
+  // When an instruction that arrives at `time` finds room.
+  double admit(double time) {
+    if (leaving_.size() < entries_) return time;
+    time = std::max(time, leaving_.top());
+    leaving_.pop();
+    return time;
+  }
+  void hold_until(double time) { leaving_.push(time); }
+
+ private:
+  std::size_t entries_;
+  std::priority_queue<double, std::vector<double>, std::greater<>> leaving_;
+};
+
+// Execution units, shared in order of dispatch.
+class Port {
+ public:
+  double take(double dispatch, double cycles) { return std::exchange(free_, std::max(free_, dispatch) + cycles); }
+
+ private:
+  double free_ = 0;
+};
+
+class Core {
+ public:
+  Core(const DecodedTrace& trace, const CoreModel& model, const Conditions& conditions, const WhatIf& what_if)
+      : trace_{trace},
+        model_{model},
+        conditions_{conditions},
+        what_if_{what_if},
+        window_{model.window},
+        scheduler_{model.scheduler},
+        stores_{model.store_queue},
+        misses_{model.misses_in_flight},
+        completed_(trace.steps.size()),
+        line_arrives_(trace.steps.size()) {}
+
+  Retirement run(std::size_t index) {
+    index_ = index;
+    step_ = trace_.steps[index];
+    delay_ = 0;
+    cause_ = Cause::executing;
+    const Instruction& instruction = trace_.sites[step_.site].instruction;
+    const double dispatched = dispatch(instruction);
+    double start = dispatched;
+    for (const u8 id : instruction.reads.ids) start = std::max(start, ready_[id]);
+    if (instruction.accesses_memory()) start = std::max(start, access(instruction, dispatched));
+    if (instruction.work != Work::move && start > dispatched + 1) {
+      front_ = scheduler_.admit(front_);
+      scheduler_.hold_until(start);
+    }
+    const double done = execute(instruction, dispatched, start);
+    for (const u8 id : instruction.writes.ids) ready_[id] = done;
+    ready_[no_register] = 0;
+    // A core that does not drain for a lock passes its value on at once.
+    completed_[index] = instruction.work == Work::locked && !model_.locks_drain ? dispatched : done;
+    if (step_.mispredicted && has(Cause::branch)) front_ = std::max(front_, done + model_.mispredict);
+
+    const double gap = std::max(done - retired_, retire_cycles);
+    retired_ += gap;
+    window_.take_until(retired_);
+    if (instruction.memory.writes) {
+      committed_ = std::max({committed_, retired_, line_arrives_[index]});
+      stores_.take_until(committed_);
+    }
+    return {gap, std::min(gap - retire_cycles, delay_), cause_};
+  }
+
+ private:
+  // Whether the what-if leaves this step with that cause.
+  [[nodiscard]] bool has(Cause cause) const { return !what_if_.removes(cause, step_.site); }
+
+  void delayed_by(Cause cause, double cycles) {
+    if (cycles <= delay_) return;
+    delay_ = cycles;
+    cause_ = cause;
+  }
+
+  double dispatch(const Instruction& instruction) {
+    const bool fused = after_compare_ && instruction.flow == Flow::conditional;
+    if (!fused) front_ += share(1, model_.width) / sustained_share;
+    if (step_.code != Reach::l1 && has(Cause::fetch)) {
+      const PerLevel& foreseen = before_.taken ? jump_cycles : next_line_cycles;
+      front_ +=
+          weighted(levels_of(step_.code, conditions_.code_beyond), before_.mispredicted ? model_.latency : foreseen);
+    }
+    if (instruction.work == Work::locked && has(Cause::sync)) front_ += microcode_cycles;
+    if (step_.taken) last_taken_ = front_ = std::max(front_, last_taken_ + redirect_cycles(instruction.flow));
+    front_ = std::max(front_, window_.next_free());
+    if (instruction.memory.writes && stores_.next_free() > front_) {
+      delayed_by(Cause::memory, stores_.next_free() - retired_);
+      front_ = stores_.next_free();
+    }
+    after_compare_ = instruction.fuses;
+    before_ = step_;
+    return front_;
+  }
+
+  // When a line that misses arrives, if it is asked for at `asked`.
+  double fill(double asked, double dispatched) {
+    const PerLevel levels = levels_of(step_.data, conditions_.data_beyond);
+    const double scale = step_.streaming ? std::min(conditions_.miss_scale, most_stream_scale) : conditions_.miss_scale;
+    const double transfer = scale * weighted(levels, stream_cycles);
+    const double latency = scale * (weighted(levels, model_.latency) - model_.latency[Level::l1]);
+    if (step_.streaming) {
+      // The prefetcher asks early, so only the bandwidth limits it, except where it must start again in a new page.
+      stream_ = std::max(stream_, dispatched - latency) + transfer;
+      return step_.enters_page ? std::max(stream_, asked + latency) : stream_;
+    }
+    const double arrives = std::max(asked, misses_.next_free()) + latency;
+    misses_.take_until(arrives);
+    return arrives;
+  }
+
+  // When the operand's value is there; for a store or prefetch, when it may retire.
+  double access(const Instruction& instruction, double dispatched) {
+    const MemoryOperand& memory = instruction.memory;
+    double asked = std::max({dispatched, ready_[memory.base], ready_[memory.index]});
+    if (memory.advances_base) ready_[memory.base] = asked + 1;
+    const double wide = memory.size > 8 ? 0.5 : 0;
+    if (memory.reads)
+      asked = std::max(asked, loads_.take(dispatched, std::max(share(1, model_.loads_per_cycle), wide)));
+    if (memory.writes)
+      asked = std::max(asked, store_ports_.take(dispatched, std::max(share(1, model_.stores_per_cycle), 2 * wide)));
+
+    double arrives = asked;
+    const double buffer_free = misses_.next_free();
+    const bool misses = step_.data != Reach::l1 && has(Cause::memory);
+    if (misses) arrives = std::max(arrives, fill(asked, dispatched));
+    if (step_.line_distance != 0 && has(Cause::memory))
+      arrives = std::max(arrives, line_arrives_[index_ - step_.line_distance]);
+    if (step_.shared && has(Cause::memory) && instruction.work != Work::locked &&
+        ++shared_accesses_ % contended_every == 0) {
+      arrives = std::max(arrives, shared_line_) + conditions_.miss_scale * contended_cycles;
+      shared_line_ = arrives;
+    }
+    line_arrives_[index_] = has(Cause::memory) ? arrives : 0;
+    if (instruction.work == Work::prefetch)
+      arrives = misses ? std::max(asked + translation_share * (arrives - asked), buffer_free) : asked;
+    if (!memory.reads) return asked;
+    delayed_by(Cause::memory, arrives - asked);
+    if (instruction.work == Work::prefetch) return arrives;
+    const double loaded = arrives + (has(Cause::l1) ? model_.latency[Level::l1] : 1);
+    if (step_.store_distance == 0) return loaded;
+    return std::max(loaded, forwarded(instruction));
+  }
+
+  double forwarded(const Instruction& load) {
+    const std::size_t source = index_ - step_.store_distance;
+    const Instruction& store = trace_.instruction_at(source);
+    if (load.memory.size <= store.memory.size || store.work == Work::string)
+      return completed_[source] + (has(Cause::l1) ? forwarding_cycles : 1);
+    if (store.work != Work::locked) return completed_[source] + (has(Cause::l1) ? failed_forwarding_cycles : 1);
+    if (!has(Cause::sync)) return 0;
+    delayed_by(Cause::sync, failed_forwarding_cycles);
+    return unlocked_ = std::max(unlocked_, completed_[source]) + failed_forwarding_cycles;
+  }
+
+  double serialise(double start, double cycles) {
+    if (!has(Cause::sync)) return start;
+    delayed_by(Cause::sync, cycles);
+    return std::max({start, retired_, committed_}) + cycles;
+  }
+
+  double lock(double dispatched, double start) {
+    // Without the lock it would be a plain access, and not wait for the one before.
+    if (!has(Cause::sync)) return step_.store_distance != 0 ? dispatched + 1 : start;
+    start = std::max(start - forwarding_cycles, dispatched);
+    if (step_.shared) return serialise(start, contended_cycles);
+    if (model_.locks_drain) return serialise(start, model_.locked);
+    delayed_by(Cause::sync, model_.locked);
+    return unlocked_ = std::max(start, unlocked_) + model_.locked;
+  }
+
+  double execute(const Instruction& instruction, double dispatched, double start) {
+    const auto on = [&](Port& port, double occupancy) { return std::max(start, port.take(dispatched, occupancy)); };
+    const double unit = 1.5 / static_cast<double>(model_.width);
+    switch (instruction.work) {
+      case Work::simple: return on(integer_, unit) + 1;
+      case Work::multiply: return on(multiplier_, 1) + 3;
+      case Work::vector: return on(vector_, unit) + model_.vector;
+      case Work::floating: return on(vector_, 1.5 * unit) + model_.floating;
+      case Work::divide:
+        if (!has(Cause::arithmetic)) return start + 1;
+        delayed_by(Cause::arithmetic, model_.divide);
+        return on(divider_, model_.divide / 3) + model_.divide;
+      case Work::locked: return lock(dispatched, start);
+      case Work::string: return on(integer_, 1);
+      case Work::fence: return serialise(start, 2 * model_.locked);
+      case Work::spin: return serialise(start, model_.spin);
+      default: return start;
+    }
+  }
+
+  const DecodedTrace& trace_;
+  const CoreModel& model_;
+  const Conditions& conditions_;
+  const WhatIf& what_if_;
+
+  std::size_t index_ = 0;
+  Step step_;
+  double delay_ = 0;  // the most that one cause added to this step
+  Cause cause_ = Cause::executing;
+
+  double front_ = 0;
+  double last_taken_ = 0;
+  double retired_ = 0;
+  double committed_ = 0;  // stores leave in order
+  double unlocked_ = 0;
+  double stream_ = 0;
+  double shared_line_ = 0;
+  std::size_t shared_accesses_ = 0;
+  bool after_compare_ = false;
+  Step before_;
+  Queue window_;
+  Scheduler scheduler_;
+  Queue stores_;
+  Queue misses_;
+  Port loads_;
+  Port store_ports_;
+  Port integer_;
+  Port multiplier_;
+  Port vector_;
+  Port divider_;
+  std::array<double, register_count> ready_{};
+  std::vector<double> completed_;
+  std::vector<double> line_arrives_;
+};
+
+// The steps of short library calls that exist for a locked operation, such as pthread_mutex_lock.
+// Whoever removes the lock removes the whole call.
+std::vector<bool> in_removed_lock_routines(const DecodedTrace& trace, const WhatIf& what_if) {
+  constexpr std::size_t longest_routine = 48;
+  std::vector<bool> inside(trace.steps.size());
+  std::optional<std::size_t> call;
+  bool locks = false;
+  for (std::size_t i = 0; i < trace.steps.size(); ++i) {
+    const auto& [address, instruction] = trace.sites[trace.steps[i].site];
+    if (instruction.flow == Flow::call || instruction.flow == Flow::indirect_call) {
+      call = i;
+      locks = false;
+    }
+    if (!call) continue;
+    locks = locks || (instruction.work == Work::locked && what_if.removes(Cause::sync, trace.steps[i].site) &&
+                      module_of(address) != module_of(trace.sites[trace.steps[*call].site].address));
+    if (instruction.flow != Flow::ret) continue;
+    for (std::size_t step = *call; locks && i - *call <= longest_routine && step <= i; ++step) inside[step] = true;
+    call.reset();
+  }
+  return inside;
+}
+
+}  // namespace
+
+PerLevel levels_of(Reach reach, const PerLevel& beyond) {
+  if (reach == Reach::beyond) return beyond;
+  return reach == Reach::l2 ? PerLevel{{0, 1, 0, 0}} : PerLevel{{1, 0, 0, 0}};
+}
+
+std::vector<Retirement> simulate(const DecodedTrace& trace, const CoreModel& core, const Conditions& conditions,
+                                 const WhatIf& what_if) {
+  Core machine{trace, core, conditions, what_if};
+  std::vector<Retirement> retirements(trace.steps.size());
+  const std::vector<bool> removed = in_removed_lock_routines(trace, what_if);
+  for (std::size_t i = 0; i < retirements.size(); ++i) {
+    if (!removed[i]) retirements[i] = machine.run(i);
+  }
+  return retirements;
+}
+
+}  // namespace whystall

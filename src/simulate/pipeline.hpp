@@ -1,0 +1,50 @@
+// A timing model of an out-of-order core. Running a trace with and without a cause shows what removing it would gain.
+#pragma once
+
+#include "model/calibration.hpp"
+#include "model/profile.hpp"
+#include "simulate/decoded.hpp"
+
+namespace whystall {
+
+// What a trace does not show about the memory that it ran against.
+struct Conditions {
+  PerLevel data_beyond;  // which levels serve what misses L2
+  PerLevel code_beyond;
+  double miss_scale = 1;  // of the cost of data misses
+};
+
+// A change to chosen instructions: their accesses hit, their branches are predicted, their divisions take one cycle.
+class WhatIf {
+ public:
+  // Takes a cause away from every instruction of the trace, or from one of its sites.
+  void remove(Cause cause) { everywhere_ |= bit(cause); }
+  void remove(Cause cause, std::size_t site) {
+    by_site_.resize(std::max(by_site_.size(), site + 1));
+    by_site_[site] |= bit(cause);
+  }
+  [[nodiscard]] bool removes(Cause cause, std::size_t site) const {
+    return ((everywhere_ | (site < by_site_.size() ? by_site_[site] : 0)) & bit(cause)) != 0;
+  }
+
+ private:
+  static u32 bit(Cause cause) { return 1U << static_cast<unsigned>(cause); }
+
+  u32 everywhere_ = 0;
+  std::vector<u32> by_site_;
+};
+
+struct Retirement {
+  double gap = 0;                  // cycles since the step before retired
+  double stall = 0;                // the part of the gap that this step's own slowness explains
+  Cause cause = Cause::executing;  // of the stall
+};
+
+// One for each step.
+std::vector<Retirement> simulate(const DecodedTrace& trace, const CoreModel& core, const Conditions& conditions,
+                                 const WhatIf& what_if = {});
+
+// The levels that serve one access.
+PerLevel levels_of(Reach reach, const PerLevel& beyond);
+
+}  // namespace whystall

@@ -1,0 +1,165 @@
+#include "symbols/debug_info.hpp"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "symbols/names.hpp"
+
+namespace whystall {
+namespace {
+
+constexpr int deepest_nesting = 256;
+
+const char* text_of(Dwarf_Die& die, unsigned attribute) {
+  Dwarf_Attribute found;
+  return dwarf_formstring(dwarf_attr_integrate(&die, attribute, &found));
+}
+
+Dwarf_Word number_of(Dwarf_Die& die, unsigned attribute) {
+  Dwarf_Attribute found;
+  Dwarf_Word number = 0;
+  dwarf_formudata(dwarf_attr(&die, attribute, &found), &number);
+  return number;
+}
+
+std::string function_name(Dwarf_Die& die) {
+  // Only a C++ or Rust linkage name adds anything: the scopes.
+  const char* linkage = text_of(die, DW_AT_linkage_name);
+  const char* name = linkage != nullptr && linkage[0] == '_' && linkage[1] == 'Z' ? linkage : text_of(die, DW_AT_name);
+  return name == nullptr ? "" : plain_function_name(name);
+}
+
+std::string full_path(Dwarf_Die& unit, const char* file) {
+  if (file == nullptr) return {};
+  const char* folder = text_of(unit, DW_AT_comp_dir);
+  const bool is_relative_to_folder = folder != nullptr && folder[0] == '/';
+  return (is_relative_to_folder ? std::filesystem::path{folder} / file : file).lexically_normal();
+}
+
+template <class Visit>
+void each_child(Dwarf_Die& parent, Visit visit) {
+  Dwarf_Die child;
+  for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) visit(child);
+}
+
+void add_ranges(Dwarf_Die& die, std::vector<DieRange>& ranges) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
+    if (start > 1) ranges.push_back({start, end, dwarf_dieoffset(&die)});  // the linker puts discarded code at 0 or 1
+  }
+}
+
+// A function may lie inside any scope, even inside another function, as a lambda does.
+void add_functions(Dwarf_Die& scope, int depth, std::vector<DieRange>& ranges) {
+  constexpr std::array nesting{DW_TAG_subprogram,     DW_TAG_namespace,        DW_TAG_module,       DW_TAG_class_type,
+                               DW_TAG_structure_type, DW_TAG_enumeration_type, DW_TAG_lexical_block};
+  each_child(scope, [&](Dwarf_Die& child) {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_subprogram) add_ranges(child, ranges);
+    if (depth < deepest_nesting && std::ranges::count(nesting, tag) > 0) add_functions(child, depth + 1, ranges);
+  });
+}
+
+// Adds the inlined calls that hold `address`, outermost first.
+void add_inlined(Dwarf_Die scope, u64 address, int depth, std::vector<Dwarf_Die>& scopes) {
+  const std::size_t known = scopes.size();
+  each_child(scope, [&](Dwarf_Die& child) {
+    if (scopes.size() > known || depth > deepest_nesting) return;
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&child, address) > 0) scopes.push_back(child);
+    if (scopes.size() > known || tag == DW_TAG_lexical_block) add_inlined(child, address, depth + 1, scopes);
+  });
+}
+
+std::optional<Dwarf_Die> die_at(Dwarf* dwarf, const std::vector<DieRange>& sorted, u64 address) {
+  const auto after = std::ranges::upper_bound(sorted, address, {}, &DieRange::start);
+  Dwarf_Die die;
+  if (after == sorted.begin() || address >= std::prev(after)->end ||
+      dwarf_offdie(dwarf, std::prev(after)->die, &die) == nullptr)
+    return std::nullopt;
+  return die;
+}
+
+std::vector<Frame> frames_in(Dwarf_Die& unit, const std::optional<Dwarf_Die>& function, u64 address) {
+  Frame place;
+  if (Dwarf_Line* line = dwarf_getsrc_die(&unit, address)) {
+    place.file = full_path(unit, dwarf_linesrc(line, nullptr, nullptr));
+    dwarf_lineno(line, &place.line);
+  }
+  if (!function) return {place};
+  std::vector<Dwarf_Die> scopes{*function};
+  add_inlined(*function, address, 0, scopes);
+  Dwarf_Files* files = nullptr;
+  dwarf_getsrcfiles(&unit, &files, nullptr);
+  std::vector<Frame> frames;
+  std::ranges::reverse(scopes);
+  for (Dwarf_Die& scope : scopes) {
+    place.function = function_name(scope);
+    frames.push_back(place);
+    // An inlined call holds the place in its caller.
+    place.file = full_path(
+        unit, dwarf_filesrc(files, static_cast<std::size_t>(number_of(scope, DW_AT_call_file)), nullptr, nullptr));
+    place.line = static_cast<int>(number_of(scope, DW_AT_call_line));
+  }
+  return frames;
+}
+
+}  // namespace
+
+DebugInfo::DebugInfo(const ElfFile& file, const std::string& path) : own_{file.handle()} {
+  if (!file.has_section(".debug_info")) separate_ = find_debug_file(file, path);
+  if (separate_) functions_ = separate_->functions();
+  if (functions_.empty()) functions_ = file.functions();
+}
+
+Dwarf* DebugInfo::dwarf() {
+  if (!dwarf_)
+    dwarf_.emplace(dwarf_begin_elf(separate_ ? separate_->handle() : own_, DWARF_C_READ, nullptr), dwarf_end);
+  return dwarf_->get();
+}
+
+const Symbol* DebugInfo::function_at(u64 address) const {
+  const auto after = std::ranges::upper_bound(functions_, address, {}, &Symbol::address);
+  if (after == functions_.begin()) return nullptr;
+  const Symbol& symbol = *std::prev(after);
+  return address - symbol.address < symbol.size ? &symbol : nullptr;
+}
+
+// Clang writes no .debug_aranges, so ask the units themselves.
+const std::vector<DieRange>& DebugInfo::units() {
+  if (units_) return *units_;
+  std::vector<DieRange>& ranges = units_.emplace();
+  Dwarf_Die die;
+  for (Dwarf_CU* unit = nullptr;
+       dwarf() != nullptr && dwarf_get_units(dwarf(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
+    if (die.addr != nullptr) add_ranges(die, ranges);
+  }
+  std::ranges::stable_sort(ranges, {}, &DieRange::start);
+  return ranges;
+}
+
+std::vector<Frame> DebugInfo::frames_at(u64 address) {
+  std::vector<Frame> frames(1);
+  if (std::optional<Dwarf_Die> unit = die_at(dwarf(), units(), address)) {
+    const auto [functions, is_new] = functions_by_unit_.try_emplace(dwarf_dieoffset(&*unit));
+    if (is_new) {
+      add_functions(*unit, 0, functions->second);
+      std::ranges::stable_sort(functions->second, {}, &DieRange::start);
+    }
+    frames = frames_in(*unit, die_at(dwarf(), functions->second, address), address);
+  }
+  // A symbol has the scopes that DWARF leaves out for a function that is local to its file.
+  const Symbol* symbol = function_at(address);
+  std::string& outermost = frames.back().function;
+  if (symbol != nullptr && (outermost.empty() || symbol->name.starts_with("_Z") || outermost.starts_with("__"))) {
+    outermost = plain_function_name(symbol->name);
+  }
+  return frames;
+}
+
+}  // namespace whystall

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "symbols/elf_file.hpp"
+
+struct Dwarf;
+
+namespace whystall {
+
+// Code that one DWARF entry describes.
+struct DieRange {
+  u64 start = 0;
+  u64 end = 0;
+  u64 die = 0;
+};
+
+// A module's symbols and DWARF, from its own file or its separate debug file.
+class DebugInfo {
+ public:
+  DebugInfo(const ElfFile& file, const std::string& path);
+
+  // The innermost inlined frame first. Whatever the file does not say is left empty.
+  std::vector<Frame> frames_at(u64 address);
+  [[nodiscard]] const Symbol* function_at(u64 address) const;
+
+ private:
+  Dwarf* dwarf();  // null if there is none
+  const std::vector<DieRange>& units();
+
+  Elf* own_;
+  std::optional<ElfFile> separate_;
+  std::vector<Symbol> functions_;
+  // Opened on first use: compressed sections take a while.
+  std::optional<std::unique_ptr<Dwarf, int (*)(Dwarf*)>> dwarf_;
+  std::optional<std::vector<DieRange>> units_;
+  std::map<u64, std::vector<DieRange>> functions_by_unit_;
+};
+
+}  // namespace whystall

@@ -1,0 +1,147 @@
+#include "symbols/elf_file.hpp"
+
+#include <elfutils/libdwelf.h>
+#include <fmt/format.h>
+#include <gelf.h>
+#include <zlib.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace whystall {
+namespace {
+
+template <class Visit>
+void each_section(Elf* elf, Visit visit) {
+  for (Elf_Scn* section = elf_nextscn(elf, nullptr); section != nullptr; section = elf_nextscn(elf, section)) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) != nullptr) visit(section, header);
+  }
+}
+
+template <class Visit>
+void each_symbol(Elf* elf, Visit visit) {
+  each_section(elf, [&](Elf_Scn* section, const GElf_Shdr& header) {
+    if (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) return;
+    Elf_Data* data = elf_getdata(section, nullptr);
+    GElf_Sym symbol;
+    for (int i = 0; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+      if (const char* name = elf_strptr(elf, header.sh_link, symbol.st_name)) visit(symbol, std::string_view{name});
+    }
+  });
+}
+
+bool has_checksum(const ElfFile& file, u32 checksum) {
+  std::size_t size = 0;
+  const char* bytes = elf_rawfile(file.handle(), &size);
+  return bytes != nullptr && crc32_z(0, reinterpret_cast<const Bytef*>(bytes), size) == checksum;
+}
+
+}  // namespace
+
+Expected<ElfFile> ElfFile::open(const Descriptor& file, const std::string& name) {
+  elf_version(EV_CURRENT);
+  Handle elf{elf_begin(file.get(), ELF_C_READ_MMAP, nullptr), elf_end};
+  GElf_Ehdr header;
+  std::size_t sections = 0;
+  const auto damaged = [&](const char* how) {
+    return Problem{fmt::format("cannot read the symbols of '{}'", name), how};
+  };
+  if (!elf || gelf_getehdr(elf.get(), &header) == nullptr) return damaged("it is not a valid ELF file");
+  if (elf_getshdrnum(elf.get(), &sections) != 0 || (sections == 0 && header.e_shoff != 0)) {
+    return damaged("its section table is damaged or cut off");
+  }
+  if (elf_cntl(elf.get(), ELF_C_FDREAD) != 0) return damaged(elf_errmsg(-1));
+  return ElfFile{std::move(elf)};
+}
+
+Expected<ElfFile> ElfFile::open(const std::string& path) {
+  const Expected<Descriptor> file = open_for_reading(path);
+  return file ? open(*file, path) : file.problem();
+}
+
+std::optional<ElfFile> ElfFile::open_unmapped(const Descriptor& file) {
+  elf_version(EV_CURRENT);
+  Handle elf{elf_begin(file.get(), ELF_C_READ, nullptr), elf_end};
+  if (!elf || elf_kind(elf.get()) != ELF_K_ELF) return std::nullopt;
+  return ElfFile{std::move(elf)};
+}
+
+std::vector<Segment> ElfFile::segments() const {
+  std::vector<Segment> loaded;
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(handle(), i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_LOAD) loaded.push_back({segment.p_offset, segment.p_filesz, segment.p_vaddr});
+  }
+  return loaded;
+}
+
+std::vector<Symbol> ElfFile::functions() const {
+  GElf_Ehdr header{};
+  gelf_getehdr(handle(), &header);
+  const u64 thumb_bit = header.e_machine == EM_ARM ? 1 : 0;
+  std::vector<Symbol> symbols;
+  each_symbol(handle(), [&](const GElf_Sym& symbol, std::string_view name) {
+    const int type = GELF_ST_TYPE(symbol.st_info);
+    if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0) return;
+    symbols.push_back({symbol.st_value & ~thumb_bit, symbol.st_size, name.substr(0, name.find('@'))});
+  });
+  // Of a function's aliases, the public one has the fewest leading underscores.
+  std::ranges::sort(symbols, {}, [](const Symbol& s) {
+    return std::tuple{s.address, s.name.find_first_not_of('_'), s.name.size(), s.name};
+  });
+  const auto same = [](const Symbol& a, const Symbol& b) { return a.address == b.address; };
+  symbols.erase(std::unique(symbols.begin(), symbols.end(), same), symbols.end());
+  return symbols;
+}
+
+bool ElfFile::defines_or_needs(std::initializer_list<std::string_view> names) const {
+  bool found = false;
+  each_symbol(handle(), [&](const GElf_Sym& symbol, std::string_view name) {
+    const bool optional = symbol.st_shndx == SHN_UNDEF && GELF_ST_BIND(symbol.st_info) == STB_WEAK;
+    found = found || (!optional && std::ranges::count(names, name) > 0);
+  });
+  return found;
+}
+
+bool ElfFile::has_section(std::string_view name) const {
+  std::size_t names = 0;
+  bool found = false;
+  if (elf_getshdrstrndx(handle(), &names) != 0) return false;
+  each_section(handle(), [&](Elf_Scn* /*section*/, const GElf_Shdr& header) {
+    const char* its_name = elf_strptr(handle(), names, header.sh_name);
+    found = found || (its_name != nullptr && name == its_name && header.sh_type != SHT_NOBITS);
+  });
+  return found;
+}
+
+std::string ElfFile::build_id() const {
+  const void* id = nullptr;
+  const ssize_t size = dwelf_elf_gnu_build_id(handle(), &id);
+  if (size <= 0) return {};
+  return fmt::format("{:02x}", fmt::join(Bytes{static_cast<const u8*>(id), static_cast<std::size_t>(size)}, ""));
+}
+
+std::optional<ElfFile> find_debug_file(const ElfFile& file, const std::string& path) {
+  const std::string id = file.build_id();
+  std::vector<std::string> places;
+  if (id.size() > 2)
+    places.push_back(fmt::format("/usr/lib/debug/.build-id/{}/{}.debug", id.substr(0, 2), id.substr(2)));
+  GElf_Word checksum = 0;
+  if (const char* link = dwelf_elf_gnu_debuglink(file.handle(), &checksum)) {
+    const std::string folder = path.substr(0, path.rfind('/') + 1);
+    for (const std::string& where : {folder, folder + ".debug/", "/usr/lib/debug" + folder})
+      places.push_back(where + link);
+  }
+  for (const std::string& place : places) {
+    Expected<ElfFile> debug = ElfFile::open(place);
+    // The debug file of another build would name the wrong lines.
+    if (debug && place != path && (id.empty() ? has_checksum(*debug, checksum) : debug->build_id() == id))
+      return std::move(*debug);
+  }
+  return std::nullopt;
+}
+
+}  // namespace whystall

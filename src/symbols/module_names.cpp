@@ -1,0 +1,45 @@
+#include "symbols/module_names.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include "base/files.hpp"
+
+namespace whystall {
+
+ModuleNames::ModuleNames(const Module& module) : built_{module.modified.tv_sec}, problem_{module.problem} {
+  if (module.kind == ModuleKind::generated) {
+    Expected<std::string> text = read_file(fmt::format("/tmp/perf-{}.map", module.mapping.process), 32 * mib);
+    if (text) map_.emplace(map_text_ = std::move(*text));
+    if (!text && text.problem().error_number != ENOENT) problem_ = text.problem();
+  } else if (has_changed(module)) {
+    problem_ = Problem{fmt::format("cannot name the code of '{}'", module.path),
+                       "the file was overwritten while the program ran", "measure again"};
+  } else if (module.file) {
+    Expected<ElfFile> file = ElfFile::open(module.file, module.path);
+    if (file) {
+      debug_.emplace(file_.emplace(std::move(*file)), module.path);
+      segments_ = file_->segments();
+    } else {
+      problem_ = Problem{file.problem().what, file.problem().cause, "rebuild or reinstall it"};
+    }
+  }
+}
+
+std::optional<Symbol> ModuleNames::function_at(u64 offset) const {
+  const u64 address = address_in(segments_, offset).value_or(offset);
+  const Symbol* symbol = debug_ ? debug_->function_at(address) : (map_ ? map_->function_at(address) : nullptr);
+  if (symbol == nullptr || address - symbol->address > offset) return std::nullopt;
+  return Symbol{offset - (address - symbol->address), symbol->size, symbol->name};
+}
+
+std::vector<Frame> ModuleNames::frames_at(u64 offset) {
+  return debug_ ? debug_->frames_at(address_in(segments_, offset).value_or(offset)) : std::vector<Frame>{};
+}
+
+std::string ModuleNames::source_text(const std::string& file) const {
+  struct stat status {};
+  const bool is_as_built = file.starts_with('/') && ::stat(file.c_str(), &status) == 0 && status.st_mtime <= built_;
+  return is_as_built ? read_or_empty(file) : "";
+}
+
+}  // namespace whystall

@@ -1,0 +1,44 @@
+"""record.py BUILD [NAME...]: records the fixtures in this folder again. README.md says when."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SUBJECT = "tests/programs/subject"
+STORM = "i=0; while [ $i -lt 3000 ]; do /bin/true; i=$((i + 1)); done"
+TWINS = ["load-and-work hard", "load-and-work easy", "memchr hard", "memchr easy", "scatter hard", "interpreter hard", "interpreter easy",
+         "sqrt hard", "fence hard"]
+# The arguments of `whystall run`, with paths from the build folder.
+RUNS = {
+    **{mode: [SUBJECT, mode, "0.6"] for mode in "chase branch compare divide contend memcpy read faults sleep many-threads".split()},
+    "branch-by-bursts": ["--no-replay", SUBJECT, "branch", "0.6"],
+    "branch-by-ptrace": ["--sampler", "ptrace", SUBJECT, "branch", "0.6"],
+    "branch-by-ptrace-bursts": ["--sampler", "ptrace", "--no-replay", SUBJECT, "branch", "0.6"],
+    "many-threads-by-ptrace": ["--sampler", "ptrace", SUBJECT, "many-threads", "0.6"],
+    "phases": ["-I", "200", SUBJECT, "phases", "0.7"],
+    "threads": ["--per-thread", SUBJECT, "threads", "0.8"],
+    "pooled": ["-r", "20", SUBJECT, "divide", "0.02"],
+    "storm": ["sh", "-c", STORM],
+    **{"twin-" + twin.replace(" ", "-"): ["-D", "400", "bench/twins_tuning", *twin.split(), "420"] for twin in TWINS},
+}
+
+
+def record(build: Path, name: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        whole = Path(folder, "run.whystall")
+        subprocess.run(["./whystall", "run", "--method", "sampled", "--record", whole, *RUNS[name]], cwd=build, check=True,
+                       env={**os.environ, "XDG_CACHE_HOME": folder})
+        text = gzip.decompress(whole.read_bytes()).decode()
+    recording = json.loads(text.replace(str(build), "/build").replace(str(HERE.parents[1]), "/source"))
+    recording["host"] = "host"
+    (HERE / f"{name}.whystall").write_bytes(gzip.compress(json.dumps(recording, separators=(",", ":")).encode(), mtime=0))
+
+
+if __name__ == "__main__":
+    for each in sys.argv[2:] or RUNS:
+        record(Path(sys.argv[1]).resolve(), each)
