@@ -17,4 +17,5 @@ target_link_libraries(probes PRIVATE whystall::whystall)
 add_dependencies(benchmarks probes)
 
 add_executable(workloads EXCLUDE_FROM_ALL workloads.cpp)
+target_link_libraries(workloads PRIVATE Threads::Threads)
 add_dependencies(benchmarks workloads)

@@ -13,6 +13,8 @@ from pathlib import Path
 
 from common import report
 
+BIG_SOURCE = '#include <regex>\nbool f(const char* s) { return std::regex_match(s, std::regex{"a+"}); }\n'
+
 
 def run(command: list[str]) -> tuple[float, float]:
     """The seconds that a command takes, and the MiB that its largest process needs."""
@@ -34,17 +36,26 @@ def chain_of(build: Path, seconds: float) -> list[str]:
     return [*chain, str(round(200 * seconds / run([*chain, "200"])[0]))]
 
 
+def own_time(command: list[str]) -> float:
+    return float(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+
+
 def slowdown(whystall: list[str], command: list[str], rounds: int) -> float:
     """In percent, by the program's own clock."""
-    def own_time(prefix: list[str]) -> float:
-        return float(subprocess.check_output([*prefix, *command], stderr=subprocess.DEVNULL))
-    return 100 * (statistics.median(own_time(whystall) / own_time([]) for _ in range(rounds)) - 1)
+    return 100 * (statistics.median(own_time([*whystall, *command]) / own_time(command) for _ in range(rounds)) - 1)
+
+
+def recording_mib(whystall: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "big.cpp").write_text(BIG_SOURCE)
+        run([whystall, "--record", f"{folder}/run.whystall", "g++", "-O2", "-g", "-c", f"{folder}/big.cpp", "-o", "/dev/null"])
+        return Path(folder, "run.whystall").stat().st_size / 2**20
 
 
 def report_on_compiler(whystall: str) -> tuple[float, float]:
     """The seconds from cc1plus's exit to the end of the report, and the MiB that whystall needed for it."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "big.cpp").write_text('#include <regex>\nbool f(const char* s) { return std::regex_match(s, std::regex{"a+"}); }\n')
+        Path(folder, "big.cpp").write_text(BIG_SOURCE)
         # The compiler is larger than whystall, so ask the sampling process, the shell's parent, for its own peak.
         script = "g++ -O2 -g -c big.cpp && date +%s.%N && echo $PPID"
         with subprocess.Popen([whystall, "-o", "/dev/null", "sh", "-c", script], cwd=folder, stdout=subprocess.PIPE, text=True) as process:
@@ -73,9 +84,15 @@ def main() -> int:
     whystall = str(arguments.build.resolve() / "whystall")
 
     five_seconds = chain_of(arguments.build, 5)
-    routes: list[tuple[str, list[str], float]] = [("default", [], 3), ("ptrace", ["--sampler", "ptrace"], 10)]
+    routes: list[tuple[str, list[str], float]] = [("default", [], 1.5), ("ptrace", ["--sampler", "ptrace"], 6)]
     met = [report(f"slowdown of a 5 s run, {name}", slowdown([whystall, *options], five_seconds, arguments.rounds), "%", most)
            for name, options, most in routes]
+    workloads = str(arguments.build / "bench/workloads")
+    for name, options, _ in routes:
+        gaps = [own_time([whystall, *options, workloads, "gaps", "0.5"]) for _ in range(4 * arguments.rounds + 1)]
+        met.append(report(f"longest pause of a thread, {name}", 1000 * statistics.median(gaps), "ms", 2))
+        later = slowdown([whystall, *options], [workloads, "serve", "3"], arguments.rounds)
+        print(f"99th percentile of a loopback server's latency, {name}: {later:+.0f}%")
     if shutil.which("perf"):
         met.append(report("whystall true, over perf stat true", median_ratio([whystall, "true"], ["perf", "stat", "true"], 51), "times", 2))
     else:
@@ -83,6 +100,7 @@ def main() -> int:
     delay_s, peak_mib = report_on_compiler(whystall)
     met.append(report("report after cc1plus exits", delay_s, "s", 1))
     met.append(report("memory while measuring cc1plus", peak_mib, "MiB", 150))
+    met.append(report("recording of cc1plus", recording_mib(whystall), "MiB", 20))
     short, long = (run([whystall, *chain_of(arguments.build, seconds)])[1] for seconds in (25, 75))
     met.append(report("memory in a 75 s run", long, "MiB", 150))
     met.append(report("memory in a 75 s run, over that in a 25 s run", long / short, "times", 1.1))

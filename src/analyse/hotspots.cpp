@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include "analyse/times.hpp"
 #include "simulate/footprint.hpp"
 
 namespace whystall {
@@ -240,7 +241,7 @@ std::vector<Hotspot> calling_lines(const HotspotContext& context, Cause cause, d
 }  // namespace
 
 double seconds_with_stacks(const Profile& profile, const Times& times, Cause cause) {
-  if (cause != Cause::waiting) return cause == Cause::kernel ? times.kernel_s : times.user_s;
+  if (cause != Cause::waiting) return cause == Cause::kernel ? explained_kernel_s(profile, times) : times.user_s;
   return std::min(times.waiting_s, seconds_of(profile.seconds, cause) / profile.runs());
 }
 

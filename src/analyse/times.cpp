@@ -36,8 +36,11 @@ Times mean_times(const Profile& profile) {
   take_spinning(times.kernel_s, profile.kernel_spinning_s,
                 seconds_of(profile.seconds, Cause::kernel) - profile.returning_s);
   if (times.spinning_s > 0) times.waiting_s = std::min(times.waiting_s + times.spinning_s, times.elapsed_s);
+  // Ptrace stops are not spread evenly enough to say how much of the user time that is.
   const double returning_s =
-      times.user_s * share(profile.returning_s, profile.returning_s + profile.seconds[Activity::user]);
+      profile.summary.sampler != "timer"
+          ? 0
+          : times.user_s * share(profile.returning_s, profile.returning_s + profile.seconds[Activity::user]);
   times.user_s -= returning_s;
   times.kernel_s += returning_s;
   const double burst_s = profile.burst_cpu_s;
@@ -49,13 +52,19 @@ Times mean_times(const Profile& profile) {
   return times;
 }
 
+double explained_kernel_s(const Profile& profile, const Times& times) {
+  const double sampled_s = seconds_of(profile.seconds, Cause::kernel) / profile.runs();
+  const bool is_probed = profile.summary.sampler == "timer" && !profile.timer_sees_kernel;
+  return is_probed && sampled_s < 0.6 * times.kernel_s ? sampled_s : times.kernel_s;
+}
+
 std::vector<Reason> reasons_for(const Profile& profile, const Times& times) {
   const PerActivity& seconds = profile.seconds;
   const double blocked_s = std::min(seconds_of(seconds, Cause::waiting) / profile.runs(), times.waiting_s);
   std::vector<Reason> reasons;
   for (std::size_t i = 1; i < seconds.values.size(); ++i) {
     const Cause cause = cause_of(static_cast<Activity>(i));
-    const double whole_s = cause == Cause::kernel ? times.kernel_s : blocked_s;
+    const double whole_s = cause == Cause::kernel ? explained_kernel_s(profile, times) : blocked_s;
     reasons.push_back({cause, std::string{name(static_cast<Activity>(i))},
                        whole_s * share(seconds.values[i], seconds_of(seconds, cause))});
   }

@@ -10,6 +10,9 @@ namespace whystall {
 bool is_split_by_samples(const Profile& profile);
 // The mean of the runs, without what our breakpoints cost.
 Times mean_times(const Profile& profile);
+// The kernel time that the samples stand for. A probe finds only the calls that it has come to know, so if it has
+// found much less than there is, the rest is not attributed to them.
+double explained_kernel_s(const Profile& profile, const Times& times);
 // The reasons for time in the kernel and off the CPU, the largest first.
 std::vector<Reason> reasons_for(const Profile& profile, const Times& times);
 

@@ -1,14 +1,16 @@
-// Takes the place of base/shared_library.cpp in `make static`, which has libpfm4 linked in and can load nothing.
+// Takes the place of base/shared_library.cpp in `make static`, which has libpfm4 and Capstone linked in, and can load
+// nothing.
 #include <perfmon/pfmlib.h>
 
 #include <map>
 
+#include <capstone/capstone.h>
 #include "base/shared_library.hpp"
 
 namespace whystall {
 
 Expected<SharedLibrary> SharedLibrary::load(const char* /*name*/, const std::string& package) {
-  if (package == "libpfm4") return SharedLibrary{nullptr};
+  if (package == "libpfm4" || package == "libcapstone") return SharedLibrary{nullptr};
   return Problem{
       "cannot load " + package, "this static build has no downloads and no NUMA matrix",
       package == "libcurl4" ? "copy a catalog here, and use `whystall catalog import`" : "use the usual build"};
@@ -25,7 +27,11 @@ void* SharedLibrary::address_of(const char* name) const {
                                                     WHYSTALL_ENTRY(pfm_get_os_event_encoding),
                                                     WHYSTALL_ENTRY(pfm_strerror),
                                                     WHYSTALL_ENTRY(pfm_get_event_next),
-                                                    WHYSTALL_ENTRY(pfm_get_event_info)};
+                                                    WHYSTALL_ENTRY(pfm_get_event_info),
+                                                    WHYSTALL_ENTRY(cs_open),
+                                                    WHYSTALL_ENTRY(cs_disasm),
+                                                    WHYSTALL_ENTRY(cs_free),
+                                                    WHYSTALL_ENTRY(cs_close)};
   return functions.at(name);
 }
 

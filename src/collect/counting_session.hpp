@@ -21,7 +21,8 @@ class CountingSession final : public Observer {
 
   CountingSession(Sources& sources, CountingPlan& plan, CountingOptions options, Hooks hooks);
 
-  // For a program that is sampled too. Its bottleneck is then located, and counters that fail no longer end the run.
+  // For a program that is sampled too. The bottleneck's event is then sampled to find its source lines, and counters
+  // that fail no longer end the run.
   void work_beside(const ProgramCode& code) { locator_.emplace(sources_, code); }
   // Counters cannot be read at each border of a marked region, so samples say which region a reading belongs to.
   void note_sample(const std::vector<std::string>& regions, double seconds);

@@ -23,7 +23,7 @@ class GroupSchedule {
  private:
   struct Drill {
     std::size_t stage = 1;  // that runs beside the first
-    double due_s = 0;       // of the run
+    double due_s = 0;       // since the run began
   };
 
   void set_stage_enabled(const Stage& stage, bool enabled, CounterSet& counters);

@@ -69,6 +69,16 @@ Heat heat_of(const Profile& profile) {
   return heat;
 }
 
+std::vector<Frame> within_limits(std::vector<Frame> frames) {
+  constexpr std::ptrdiff_t half = most_inlined_frames / 2;
+  if (frames.size() > most_inlined_frames) frames.erase(frames.begin() + half, frames.end() - half);
+  for (Frame& frame : frames) {
+    frame.function = shorten(frame.function, longest_recorded_name);
+    frame.file = shorten(frame.file, longest_recorded_name);
+  }
+  return frames;
+}
+
 class Namer {
  public:
   Namer(const Profile& profile, ProgramCode& code) : profile_{profile}, code_{code} {
@@ -85,6 +95,7 @@ class Namer {
     add_hot_functions(heat);
     add_callers();
     add_source();
+    for (const auto& [number, names] : names_) modules_[number].debug_problem = names.debug_problem();
     return std::move(modules_);
   }
 
@@ -111,9 +122,9 @@ class Namer {
         names == names_.end() ? std::nullopt : names->second.function_at(offset_of(address));
     ModuleCode& module = modules_[module_of(address)];
     if (!symbol || module.functions.contains(symbol->address)) return;
-    module.functions[symbol->address] = {symbol->size, module.kind == ModuleKind::generated
-                                                           ? std::string{symbol->name}
-                                                           : plain_function_name(symbol->name)};
+    const std::string name =
+        module.kind == ModuleKind::generated ? std::string{symbol->name} : plain_function_name(symbol->name);
+    module.functions[symbol->address] = {symbol->size, shorten(name, longest_recorded_name)};
   }
 
   [[nodiscard]] CodeAddress function_of(CodeAddress address) const {
@@ -123,7 +134,8 @@ class Namer {
   CodePlace& add_place(CodeAddress address) {
     const auto [place, is_new] = modules_[module_of(address)].places.try_emplace(offset_of(address));
     const auto names = names_.find(module_of(address));
-    if (is_new && names != names_.end()) place->second.frames = names->second.frames_at(offset_of(address));
+    if (is_new && names != names_.end())
+      place->second.frames = within_limits(names->second.frames_at(offset_of(address)));
     places_ += is_new ? 1 : 0;
     return place->second;
   }

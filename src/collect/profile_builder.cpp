@@ -80,7 +80,7 @@ const std::optional<DecodedSite>& ProfileBuilder::predecessor(CodeAddress addres
   if (predecessors_.size() == most_addresses) predecessors_.clear();
   const auto [known, is_new] = predecessors_.try_emplace(address);
   if (!is_new) return known->second;
-  code.modules.preserve(address, sample.id.process, sample.registers.ip);
+  code.modules.preserve(address, sample.id.thread, sample.registers.ip);
   const std::optional<Instruction> here = code.instruction_at(address);
   if (sample.activity == Activity::user && (!here || !sample.all_registers)) {
     profile.evidence.undecodable.insert(address);

@@ -32,7 +32,8 @@ SamplingSession::SamplingSession(const MeasureOptions& options, const Machine& m
       on_sample_{std::move(on_sample)},
       core_{core_model(machine.cpu, machine.caches)},
       builder_{options.splits, options.detail},
-      inspector_{builder_, core_, options.replay && options.ptrace, options.most_looks} {
+      policy_{options.ptrace},
+      inspector_{builder_, policy_, core_, options.replay && options.ptrace, options.most_looks} {
   builder_.profile.is_attached = !options.processes.empty();
   if (builder_.profile.is_attached) return;
   // Once a privileged program runs, /proc no longer tells an ordinary user what it is.
@@ -47,8 +48,7 @@ std::optional<Failure> SamplingSession::open(std::optional<pid_t> child) {
       return Failure{Failure::Kind::bad_input, *problem};
   }
   const bool is_attached = builder_.profile.is_attached;
-  Run& run = run_.emplace(is_attached ? options_.processes : std::vector{child.value()}, child,
-                          [this](pid_t process) { return options_.ptrace && policy_.may_trace(process); });
+  Run& run = run_.emplace(is_attached ? options_.processes : std::vector{child.value()}, child);
   if (is_attached) run.tree.scan();
   Expected<Samplers> samplers = Samplers::open(options_, machine_, run.roots, builder_.profile.hindrances);
   if (!samplers) return Failure{Failure::Kind::measuring, samplers.problem()};
@@ -70,8 +70,8 @@ void SamplingSession::start_clock(bool is_running_already) {
 }
 
 double SamplingSession::due_s() const {
-  return std::min(
-      {now_s() + round_s, run_->scan_due_s, run_->clock.started() ? run_->samplers.due_s() : run_->starts_at_s});
+  return std::min({now_s() + round_s, run_->tracer.expects_stop() ? now_s() + 0.001 : run_->scan_due_s,
+                   run_->clock.started() ? run_->samplers.due_s() : run_->starts_at_s});
 }
 
 bool SamplingSession::tick() {
@@ -83,14 +83,16 @@ bool SamplingSession::tick() {
     run.last_scan_s = now_s();
     start_clock(true);
   }
-  if (run.clock.started()) run.samplers.tick(run.tree, run.tracer);
-  take_events();
-  if (now_s() >= run.scan_due_s) scan_threads();
-  if (const std::optional<ThreadId> slowed =
-          inspector_.step(run.tracer, run.samplers.bursts(), run.clock.elapsed_s())) {
-    take_events(slowed);
-    run.samplers.forget(*slowed);
+  // The slow work comes first, and only if no thread would have to wait for it in a stop.
+  if (!run.tracer.expects_stop() || now_s() > run.scan_due_s + 5 * round_s) {
+    take_events();
+    if (now_s() >= run.scan_due_s) scan_threads();
+    // An exec waits until we have reaped the threads that we trace, and a hold would wait for that exec.
+    const std::optional<ThreadId> slowed =
+        run.tracer.is_idle() ? inspector_.step(run.samplers.has_timer(), run.clock.elapsed_s()) : std::nullopt;
+    if (slowed) take_events(slowed);
   }
+  if (run.clock.started()) run.samplers.tick(run.tree, run.tracer, policy_);
   return !run.has_ended && (options_.duration_s == 0 || run.clock.elapsed_s() < options_.duration_s);
 }
 
@@ -111,7 +113,8 @@ void SamplingSession::take_events(std::optional<ThreadId> left_out) {
 void SamplingSession::add_sample(Sample sample) {
   if (sample.activity == Activity::user) run_->sampled.user_s += sample.seconds;
   // A ptrace stop tends to land in the next system call, so such samples overstate the time in it.
-  if (cause_of(sample.activity) == Cause::kernel && !sample.system_call) run_->sampled.kernel_s += sample.seconds;
+  if (cause_of(sample.activity) == Cause::kernel && !sample.system_call && !run_->samplers.has_probe())
+    run_->sampled.kernel_s += sample.seconds;
   sample.region = regions_.region_at(sample.id.thread, sample.time_ns != 0 ? sample.time_ns : now_ns());
   if (on_sample_ && cause_of(sample.activity) != Cause::waiting)
     on_sample_(regions_.lineage(sample.region), sample.seconds);
@@ -163,7 +166,8 @@ void SamplingSession::end(const Ending& ending) {
   if (!profile.is_attached && ending.user_s) reaped = CpuTimes{*ending.user_s, ending.kernel_s.value_or(0)};
   Times times = run.clock.times(run.tree, reaped, run.sampled);
   run.tracer.finish();
-  times.paused_s = run.tracer.held_s();
+  times.paused_s = run.tracer.held_s() + inspector_.take_held_s();
+  profile.hindrances.unwaited_processes += run.tree.unwaited_processes();
   times.waiting_s = waiting_time(times, run.blocked_s);
   for (double Times::*part : times_parts) profile.times.*part += times.*part;
   regions_.end_run();

@@ -32,11 +32,8 @@ class SamplingSession final : public Observer {
  private:
   // What lasts for one run.
   struct Run {
-    Run(std::vector<pid_t> processes, std::optional<pid_t> child, Tracer::MayTrace may_trace)
-        : roots{std::move(processes)},
-          has_command{child.has_value()},
-          tree{roots},
-          tracer{child.value_or(0), std::move(may_trace)} {}
+    Run(std::vector<pid_t> processes, std::optional<pid_t> child)
+        : roots{std::move(processes)}, has_command{child.has_value()}, tree{roots}, tracer{child.value_or(0)} {}
 
     std::vector<pid_t> roots;
     bool has_command;
@@ -65,8 +62,8 @@ class SamplingSession final : public Observer {
   OnSample on_sample_;
   CoreModel core_;
   ProfileBuilder builder_;
-  Inspector inspector_;
   TracingPolicy policy_;
+  Inspector inspector_;
   RegionReader regions_;
   Dice dice_;
   int runs_ = 0;

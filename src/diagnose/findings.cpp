@@ -60,7 +60,9 @@ void too_short(const Case& run, Findings& out) {
       static_cast<u64>(std::max(std::min(0.5 * result.runs / std::max(user_s, 1e-4), 1000.0), 2.0 * result.runs));
   std::string remedy = fmt::format("give it more work, or pool repeats with -r {}", runs);
   if (run.profile.is_attached) remedy = "stay attached for longer, while it is busy";
-  if (user_s >= 0.3) remedy = "raise the rate with -F";
+  if (user_s >= 0.3)
+    remedy = result.sampling.sampler == "ptrace" ? "allow perf_event_open, or raise the rate with -F"
+                                                 : "raise the rate with -F";
   out.push_back(
       {"too-short", "the run is too short to judge",
        fmt::format("it gave {} samples in user mode, and a verdict needs {}", result.sampling.samples, fewest_samples),
@@ -106,14 +108,26 @@ void refusals(const Case& run, Findings& out) {
     if (run.result.sampling.sampler == "timer")
       finding.what += ", so the estimate rests on breakpoints, and is coarser";
   }
-  for (const auto& [program, why] : hindrances.untraced) {
-    const bool sanitized = why == Untraceable::sanitized;
+}
+
+void untraced_programs(const Case& run, Findings& out) {
+  constexpr std::array<std::pair<const char*, const char*>, 4> reasons{
+      {{"it is built with a sanitizer, which fails under ptrace", "measure a build without the sanitizer"},
+       {"it is setuid or has capabilities, which tracing would take away", "measure a copy without those rights"},
+       {"it has a seccomp filter of its own, which could kill it for a system call that a stop restarts",
+        "allow perf_event_open, with which no call is interrupted"},
+       {"it makes large transfers, which a stop through ptrace would cut short",
+        "allow perf_event_open, with which no call is interrupted"}}};
+  for (const auto& [program, why] : run.hindrances.untraced) {
+    const auto [cause, remedy] = reasons.at(static_cast<std::size_t>(why));
+    const bool is_now_and_then = why == Untraceable::transferring;
+    if (is_now_and_then &&
+        run.sampled_s(Cause::executing) + run.sampled_s(Cause::kernel) > 0.9 * run.result.time.cpu_s())
+      continue;
     out.push_back({"untraced",
-                   fmt::format("{} ran untraced, so {}", file_name(program),
-                               run.is_estimated() ? "its estimate is coarser or missing" : "it was not sampled"),
-                   sanitized ? "it is built with a sanitizer, which fails under ptrace"
-                             : "it is setuid or has capabilities, which tracing would take away",
-                   sanitized ? "measure a build without the sanitizer" : "measure a copy without those rights"});
+                   fmt::format("{} ran untraced{}, so {}", file_name(program), is_now_and_then ? " at times" : "",
+                               run.is_estimated() ? "its estimate is coarser or missing" : "it was not sampled enough"),
+                   cause, remedy});
   }
 }
 
@@ -130,6 +144,7 @@ void gaps_in_samples(const Case& run, Findings& out) {
     out.push_back({"lost-samples", "the kernel held the sampling rate down",
                    "it is above kernel.perf_event_max_sample_rate", "lower it with -F"});
   }
+  const bool is_by_ptrace = result.sampling.sampler == "ptrace";
   if (is_split_by_samples(run.profile)) {
     out.push_back(
         {"unsampled-time",
@@ -142,13 +157,28 @@ void gaps_in_samples(const Case& run, Findings& out) {
     out.push_back({"unsampled-time",
                    fmt::format("the samples cover only {:.0f}% of the user-mode time",
                                100 * run.sampled_s(Cause::executing) / result.time.user_s),
-                   "processes or threads ended before they were sampled, or could not be",
-                   "measure the short ones on their own, with -r and a higher -F"});
+                   is_by_ptrace
+                       ? "ptrace misses short processes, and cannot sample the code between frequent system calls"
+                       : "processes or threads ended before they were sampled, or could not be",
+                   is_by_ptrace ? "allow perf_event_open, or measure the short processes on their own, with -r"
+                                : "measure the short ones on their own, with -r and a higher -F"});
   }
-  if (result.verdict.cause == Cause::kernel && run.sampled_s(Cause::kernel) == 0) {
-    out.push_back({"denied", "the kernel time could not be split",
-                   "neither kernel samples nor ptrace were available for it",
-                   "run: sudo sysctl kernel.perf_event_paranoid=1"});
+  // Each may have lost what it used since the scan before its end.
+  if (hindrances.unwaited_processes >= 3 &&
+      0.01 * static_cast<double>(hindrances.unwaited_processes) > 0.05 * result.time.cpu_s() * result.runs) {
+    out.push_back(
+        {"unsampled-time", "the CPU time may be too low",
+         fmt::format("{} or more processes ended that no parent waited for, and the kernel keeps no account of such",
+                     format_count(hindrances.unwaited_processes)),
+         "`whystall stat COMMAND` counts all of it, as task-clock"});
+  }
+  const double explained =
+      run.sampled_s(Cause::kernel) == 0 ? 0 : share(explained_kernel_s(run.profile, result.time), result.time.kernel_s);
+  if (is_notable(result.time, Cause::kernel) && result.time.kernel_s * result.runs >= shortest_judged_s &&
+      explained < 1) {
+    out.push_back({"denied", fmt::format("{:.0f}% of the kernel time has no reason or line", 100 * (1 - explained)),
+                   "samples in the kernel were not available",
+                   "allow perf_event_open, and run: sudo sysctl kernel.perf_event_paranoid=1"});
   }
   if (hindrances.regions_overflowed) {
     out.push_back({"regions-left-out", "some time is missing from the regions, or counts for the region around them",
@@ -180,6 +210,10 @@ void missing_names(const Case& run, Findings& out) {
     if (problem && count >= std::max<u64>(run.result.sampling.samples / 100, 10))
       out.push_back(finding_from("unreadable-binary", *problem));
   }
+  for (const ModuleCode& module : run.profile.modules) {
+    if (module.debug_problem && std::ranges::count(run.result.hotspots, module.path, &Hotspot::module) > 0)
+      out.push_back(finding_from("no-debug-info", *module.debug_problem));
+  }
   std::vector<std::string> without_lines;
   bool has_unnamed_jit_code = false;
   for (const Hotspot& spot : run.result.hotspots) {
@@ -192,6 +226,8 @@ void missing_names(const Case& run, Findings& out) {
       add_once(without_lines, spot.module);
   }
   for (const std::string& module : without_lines) {
+    const auto code = std::ranges::find(run.profile.modules, module, &ModuleCode::path);
+    if (code != run.profile.modules.end() && code->debug_problem) continue;
     out.push_back({"no-debug-info", fmt::format("hot spots in {} have no source lines", file_name(module)),
                    "it has no debug information for them", "build it with -g, which does not slow it down"});
   }
@@ -234,8 +270,8 @@ void trust_in_estimate(const Case& run, Findings& out) {
 std::vector<Finding> sampling_findings(const Recording& recording, const Result& result) {
   const Profile& profile = recording.profile.value();
   Findings findings;
-  for (const auto rule :
-       {how_it_ended, too_short, waiting, refusals, gaps_in_samples, missing_names, trust_in_estimate}) {
+  for (const auto rule : {how_it_ended, too_short, waiting, refusals, untraced_programs, gaps_in_samples, missing_names,
+                          trust_in_estimate}) {
     rule({result, recording, profile, profile.hindrances}, findings);
   }
   return findings;

@@ -41,14 +41,12 @@ std::string main_reason(const std::vector<Reason>& reasons, Cause cause, double 
 }
 
 // Nothing unless waiting or kernel time dominates.
-std::optional<Verdict> judge_times(const Times& times, const std::vector<Reason>& reasons, double shortest_s,
-                                   bool is_seen_only_in_kernel = false) {
+std::optional<Verdict> judge_times(const Times& times, const std::vector<Reason>& reasons, double shortest_s) {
   if (times.waiting_s > times.elapsed_s / 2 && times.elapsed_s >= shortest_s)
     return worded(Cause::waiting, main_reason(reasons, Cause::waiting, times.waiting_s),
                   100 * share(times.waiting_s, times.elapsed_s), false);
-  const bool kernel_leads =
-      times.kernel_s > times.user_s || (is_seen_only_in_kernel && is_notable(times, Cause::kernel));
-  if (!kernel_leads || times.cpu_s() < shortest_s) return std::nullopt;
+
+  if (times.kernel_s <= times.user_s || times.cpu_s() < shortest_s) return std::nullopt;
   return worded(Cause::kernel, main_reason(reasons, Cause::kernel, times.kernel_s),
                 100 * share(times.kernel_s, times.cpu_s()), false);
 }
@@ -86,15 +84,9 @@ double root_sum(const std::vector<Node>& tree) {
 Verdict judge_run(const Recording& recording, const Result& result) {
   if (has_finding(result.findings, "other-work"))
     return unknown_because("other programs ran on the cores that were counted");
-  if (const std::optional<Profile>& profile = recording.profile) {
-    // Between system calls in quick succession, ptrace never catches a thread in user mode.
-    const bool is_seen_only_in_kernel =
-        profile->summary.samples < fewest_samples &&
-        profile->seconds[Activity::system_call] > 0.8 * result.time.cpu_s() * result.runs;
-    if (std::optional<Verdict> verdict =
-            judge_times(result.time, result.reasons, shortest_judged_s / result.runs, is_seen_only_in_kernel))
-      return *verdict;
-  }
+  if (std::optional<Verdict> verdict =
+          recording.profile ? judge_times(result.time, result.reasons, shortest_judged_s / result.runs) : std::nullopt)
+    return *verdict;
   return result.method == "counters" ? judge_tree(result.breakdown) : judge_causes(result.breakdown);
 }
 

@@ -34,6 +34,10 @@ constexpr std::string_view generated_module = "[jit]";
 // Code without a function's name is grouped in blocks of this size.
 constexpr u64 unnamed_block_bytes = 256;
 
+// Longer names and paths are cut, and deeper inlining loses its middle.
+constexpr std::size_t longest_recorded_name = 2000;
+constexpr std::size_t most_inlined_frames = 128;
+
 // A loadable part of an ELF file.
 struct Segment {
   u64 offset = 0;
@@ -63,6 +67,7 @@ struct ModuleCode {
   std::map<u64, CodePlace> places{};
   std::map<std::string, std::map<int, std::string>> source{};  // by file and line
   std::optional<Problem> problem{};                            // why it has no names
+  std::optional<Problem> debug_problem{};  // why its debug information, which it does have, could not be used
 
   [[nodiscard]] bool is_system_library() const;
   // The start of the function that holds the offset, or else of its block.

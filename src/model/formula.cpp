@@ -84,6 +84,7 @@ class FormulaParser {
     choice();
     if (!trim(rest_).empty()) fail("an operator is missing");
     if (fault_) return Problem{"", *fault_};
+    formula_.depth_ = depths_.back();
     return std::move(formula_);
   }
 

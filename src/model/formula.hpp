@@ -51,6 +51,8 @@ class Formula {
   static Expected<Formula> parse(std::string_view text);
 
   [[nodiscard]] const std::string& text() const { return text_; }
+  // The longest chain of operations, which is how deeply `evaluate` recurses.
+  [[nodiscard]] std::size_t depth() const { return depth_; }
   // Events and metrics as perf spells them, #literals, and calls such as "has_event(x)".
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   // Nothing if a value that matters is unknown, or a divisor is zero.
@@ -67,6 +69,7 @@ class Formula {
   std::string text_;
   std::vector<Step> steps_;  // the whole is the last
   std::vector<std::string> names_;
+  std::size_t depth_ = 0;
 };
 
 }  // namespace whystall

@@ -112,11 +112,14 @@ struct EventSamples {
   u64 samples = 0;
 };
 
-// Programs that tracing would change: a sanitizer fails when it cannot trace its own process,
-// and the kernel takes a setuid program's rights away.
-enum class Untraceable : u8 { sanitized, privileged };
+// Programs that tracing would change. A sanitizer fails when it cannot trace its own process, and the kernel takes a
+// setuid program's rights away. The last two matter only without the timer: a seccomp filter of the program's own, and
+// large transfers that a stop would cut short.
+enum class Untraceable : u8 { sanitized, privileged, filtered, transferring };
 
-constexpr std::array<std::string_view, 2> names_of(Untraceable /*any*/) { return {"sanitized", "privileged"}; }
+constexpr std::array<std::string_view, 4> names_of(Untraceable /*any*/) {
+  return {"sanitized", "privileged", "filtered", "transferring"};
+}
 
 // What got in the way of sampling. The rules of diagnose/findings.cpp turn it into findings.
 struct Hindrances {
@@ -130,7 +133,8 @@ struct Hindrances {
   bool intervals_widened = false;
   bool stacks_thinned = false;
   bool regions_overflowed = false;
-  u64 unplaced_samples = 0;  // whose region had been overwritten in the log
+  u64 unwaited_processes = 0;  // that were seen, and then ended with no parent waiting for them
+  u64 unplaced_samples = 0;    // whose region had been overwritten in the log
 };
 
 // How much is kept beyond the shares of the causes. Each level costs more time after the run.

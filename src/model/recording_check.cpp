@@ -1,5 +1,6 @@
 // The analysis trusts a recording's numbers as indices and sizes, so those that come from a file are checked first.
 #include <algorithm>
+#include <cmath>
 
 #include "model/recording_document.hpp"
 
@@ -7,11 +8,16 @@ namespace whystall {
 namespace {
 
 // Each is well above what collecting gives.
+constexpr double longest_time_s = 1e10;  // so that it fits a count of nanoseconds
 constexpr u64 largest_cache_bytes = 16 * 1024 * mib;
 constexpr std::size_t most_recorded_traces = 256;
 constexpr std::size_t most_recorded_slices = 4096;
 constexpr std::size_t most_recorded_metrics = 10'000;
-constexpr int longest_metric_chain = 128;
+constexpr std::size_t most_recorded_steps = 16'384;
+constexpr std::size_t most_recorded_calls = 500'000;
+constexpr std::size_t most_recorded_values = 20'000'000;  // of metrics, over all threads, CPUs and intervals
+constexpr std::size_t longest_name_bytes = 8 * kib;
+constexpr std::size_t deepest_evaluation = 2048;  // operations, through all the metrics that a formula refers to
 
 class Checker {
  public:
@@ -42,6 +48,8 @@ class Checker {
     for (const CallTree::Node& node : profile.calls.nodes) has_module(node.address);
     for (const Trace& trace : profile.evidence.traces) {
       for (const Site& site : trace.sites) has_module(site.address);
+      require(std::max(trace.sites.size(), trace.steps.size()) <= most_recorded_steps,
+              "a trace is longer than the limit of 16,384 instructions");
     }
     for (const EventSamples& samples : profile.event_samples) {
       for (const auto& [address, weight] : samples.weights) {
@@ -49,6 +57,8 @@ class Checker {
         require(weight > 0, "a sample has no weight");
       }
     }
+    for (double Times::*part : times_parts)
+      require(std::abs(profile.times.*part) <= longest_time_s, "a time is out of range");
     require(std::ranges::all_of(profile.runs_s, [](double seconds) { return seconds >= 0; }),
             "a run's time is negative");
     require(profile.evidence.traces.size() <= most_recorded_traces, "it has more traces than the limit of 256");
@@ -59,9 +69,26 @@ class Checker {
       require(timeline->slices.empty() || timeline->width_s > 0, "its intervals have no length");
     for (const auto& [id, region] : profile.regions) require(region.lineage.size() <= 16, "regions nest too deeply");
     check(profile.calls);
+    for (const ModuleCode& module : profile.modules) check(module);
+  }
+
+  void check(const ModuleCode& module) {
+    const auto check_name = [&](const std::string& name) {
+      require(name.size() <= longest_name_bytes, "a name is longer than the limit of 8 KiB");
+    };
+    check_name(module.path);
+    for (const auto& [offset, function] : module.functions) check_name(function.name);
+    for (const auto& [offset, place] : module.places) {
+      require(place.frames.size() <= most_inlined_frames, "inlining is deeper than the limit of 128 functions");
+      for (const Frame& frame : place.frames) {
+        check_name(frame.function);
+        check_name(frame.file);
+      }
+    }
   }
 
   void check(const CallTree& calls) {
+    require(calls.nodes.size() <= most_recorded_calls, "the call tree is larger than the limit of 500,000 calls");
     std::vector<std::size_t> depths(calls.nodes.size());
     for (std::size_t node = 1; node < calls.nodes.size(); ++node) {
       if (!require(calls.nodes[node].parent < node, "the call tree has a loop")) return;
@@ -89,6 +116,7 @@ class Checker {
       require(tree.core < counts.core_types.size(), "a type of core is not listed");
       check(tree);
     }
+    require(metrics_ * scopes_ <= most_recorded_values, "it has more values of metrics than the limit of 20 million");
   }
 
   void check(const std::vector<CounterTerm>& terms) {
@@ -96,6 +124,9 @@ class Checker {
   }
 
   void check(const Period& period) {
+    scopes_ += std::max<std::size_t>(period.scopes.size(), 1);
+    for (const double seconds : {period.elapsed_s, period.user_s.value_or(0), period.kernel_s.value_or(0)})
+      require(seconds >= 0 && seconds <= longest_time_s, "a time is out of range");
     for (const ScopeCounts& scope : period.scopes)
       require(scope.tallies.size() == counters_ && scope.places.size() == counters_, "a reading lacks counters");
   }
@@ -104,6 +135,7 @@ class Checker {
     const std::size_t count = tree.metrics.size();
     require(!tree.stages.empty() && count <= most_recorded_metrics, "a tree has no stages, or too many metrics");
     for (const Stage& stage : tree.stages) {
+      metrics_ += stage.metrics.size();
       for (const std::size_t metric : stage.metrics) require(metric < count, "a metric is not listed");
       for (const MetricGroup& group : stage.groups) {
         require(!group.events.empty(), "a group has no events");
@@ -113,31 +145,36 @@ class Checker {
         }
       }
     }
-    std::vector<int> chains(count);
+    std::vector<std::size_t> depths(count);
     for (std::size_t metric = 0; metric < count && !fault_; ++metric) {
       require(tree.metrics[metric].parent.value_or(0) < count, "a metric is not listed");
       require(tree.metrics[metric].level >= 0 && tree.metrics[metric].level <= 64, "a node's level is out of range");
-      chain_from(tree, metric, 0, chains);
+      depth_of(tree, metric, 0, depths);
     }
   }
 
-  // The longest chain of metrics that this one's formula leads through. `chains` remembers it for each.
-  int chain_from(const MetricTree& tree, std::size_t number, int depth, std::vector<int>& chains) {
-    if (fault_ || !require(number < chains.size(), "a metric is not listed")) return 0;
-    if (!require(depth + chains[number] <= longest_metric_chain, "metrics refer to one another in a loop")) return 0;
-    if (chains[number] > 0) return chains[number];
+  // How deeply evaluating the metric recurses. `above` is the depth that led here, and `depths` remembers the answers.
+  std::size_t depth_of(const MetricTree& tree, std::size_t number, std::size_t above,
+                       std::vector<std::size_t>& depths) {
+    if (fault_ || !require(number < depths.size(), "a metric is not listed")) return 0;
     const BoundMetric& metric = tree.metrics[number];
+    const std::size_t own = 4 + (metric.formula ? metric.formula->depth() : 0);  // with the calls around it
+    const bool fits = above + std::max(own, depths[number]) <= deepest_evaluation;
+    if (!require(fits, "metrics refer to one another in a loop, or too deeply")) return 0;
+    if (depths[number] > 0) return depths[number];
     require(!metric.formula || metric.operands.size() == metric.formula->names().size(), "a formula lacks operands");
-    int longest = 0;
+    std::size_t below = 0;
     for (const Operand& operand : metric.operands) {
       if (operand.kind == Operand::Kind::metric)
-        longest = std::max(longest, chain_from(tree, operand.number, depth + 1, chains));
+        below = std::max(below, depth_of(tree, operand.number, above + own, depths));
     }
-    return chains[number] = longest + 1;
+    return depths[number] = own + below;
   }
 
   std::optional<std::string> fault_;
   std::size_t counters_ = 0;
+  std::size_t metrics_ = 0;
+  std::size_t scopes_ = 0;
 };
 
 }  // namespace

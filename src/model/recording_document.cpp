@@ -162,6 +162,7 @@ static void describe(JsonFields& json, ModuleCode& module) {
   json("path", module.path);
   json("kind", module.kind);
   json("problem", module.problem);
+  json("debug_problem", module.debug_problem);
   json("segments", module.segments);
   json("functions", module.functions);
   json("places", module.places);
@@ -203,6 +204,7 @@ static void describe(JsonFields& json, Hindrances& hindrances) {
   json("intervals_widened", hindrances.intervals_widened);
   json("stacks_thinned", hindrances.stacks_thinned);
   json("regions_overflowed", hindrances.regions_overflowed);
+  json("unwaited_processes", hindrances.unwaited_processes);
   json("unplaced_samples", hindrances.unplaced_samples);
 }
 

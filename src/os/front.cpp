@@ -108,7 +108,10 @@ std::vector<Front::Signal> Front::take_signals() {
   std::vector<Signal> signals;
   for (ssize_t i = 0; i < count; ++i) {
     const int number = static_cast<unsigned char>(numbers[static_cast<std::size_t>(i)]);
-    signals.push_back({number, !received_at_s_.extract(number).empty()});
+    // A SIGCONT to the group takes a stop signal back out of our queue. The program has then had both already.
+    const bool was_taken_back =
+        (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) && received_at_s_.contains(SIGCONT);
+    signals.push_back({number, !received_at_s_.extract(number).empty() || was_taken_back});
   }
   return signals;
 }

@@ -1,5 +1,5 @@
 // The process that the user started is only a front. Its child does the work, so that when the front is killed
-// there is still someone to disarm breakpoints and let go of the measured program.
+// there is still someone to finish a stop that is under way, and let go of the measured program.
 #pragma once
 
 #include <sys/resource.h>

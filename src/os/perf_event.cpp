@@ -64,6 +64,12 @@ bool enable_for(const Descriptor& event, std::size_t samples) {
   return ::ioctl(event.get(), PERF_EVENT_IOC_REFRESH, static_cast<int>(samples)) == 0;
 }
 
+bool signal_on_sample(const Descriptor& event, pid_t thread, int signal) {
+  const f_owner_ex owner{F_OWNER_TID, thread};
+  return ::fcntl(event.get(), F_SETOWN_EX, &owner) == 0 && ::fcntl(event.get(), F_SETSIG, signal) == 0 &&
+         ::fcntl(event.get(), F_SETFL, O_ASYNC) == 0;
+}
+
 Expected<Ring> Ring::map(const Descriptor& event, std::size_t bytes) {
   for (bytes = std::max(std::bit_floor(bytes), page_bytes());; bytes /= 2) {
     Expected<SharedMapping> mapping = SharedMapping::of(event, page_bytes() + bytes, PROT_READ | PROT_WRITE);

@@ -29,6 +29,9 @@ Expected<Descriptor> open_perf_event(perf_event_attr attributes, pid_t thread, i
 // Enables an event for so many samples.
 [[nodiscard]] bool enable_for(const Descriptor& event, std::size_t samples);
 
+// Has an event send that signal to a thread each time it takes a sample.
+[[nodiscard]] bool signal_on_sample(const Descriptor& event, pid_t thread, int signal);
+
 class Ring {
  public:
   // Takes less than `bytes` if the limit on locked memory demands it.

@@ -77,6 +77,7 @@ std::optional<TaskStatus> parse_stat(std::string_view text) {
                     .kernel_s = seconds(15),
                     .reaped_user_s = seconds(16),
                     .reaped_kernel_s = seconds(17),
+                    .reaped_faults = number(11) + number(13),
                     .image = scramble(number(27)) ^ number(28)};
 }
 
@@ -105,6 +106,18 @@ bool blocks_or_ignores(std::string_view status, int signal) {
 
 bool catches(std::string_view status, int signal) { return is_in_mask(status, "SigCgt", signal); }
 
+bool blocks(std::string_view status, int signal) { return is_in_mask(status, "SigBlk", signal); }
+
+bool is_pending(std::string_view status, int signal) { return !status.empty() && is_in_mask(status, "SigPnd", signal); }
+
+u64 count_in(std::string_view text, std::string_view key) {
+  return parse_integer(field(text, key).value_or("")).value_or(0);
+}
+
+char state_of(pid_t process, pid_t thread) {
+  return parse_stat(read_or_empty(thread_file(process, thread, "stat"))).value_or(TaskStatus{}).state;
+}
+
 std::vector<int> inherited_descriptors() {
   std::vector<int> descriptors = numbered_entries("/proc/self/fd");
   std::erase_if(descriptors, [](int fd) { return ::fcntl(fd, F_GETFD) != 0; });
@@ -124,21 +137,6 @@ std::vector<pid_t> children_of(pid_t process, const std::vector<pid_t>& threads)
     }
   }
   return children;
-}
-
-ReadMemory memory_of(pid_t process) {
-  return [process](u64 address, std::span<u8> into) -> std::size_t {
-    const iovec local{into.data(), into.size()};
-    const iovec remote{reinterpret_cast<void*>(address), into.size()};
-    const ssize_t count = ::process_vm_readv(process, &local, 1, &remote, 1, 0);
-    if (count >= 0) return static_cast<std::size_t>(count);
-    if (errno != EPERM && errno != ENOSYS) return 0;
-    // Some seccomp filters refuse that call, yet allow ptrace and this file.
-    const Expected<Descriptor> file = open_for_reading(process_file(process, "mem"));
-    if (!file) return 0;
-    return static_cast<std::size_t>(
-        std::max<ssize_t>(::pread(file->get(), into.data(), into.size(), static_cast<off_t>(address)), 0));
-  };
 }
 
 std::optional<double> throttled_seconds(pid_t process) {

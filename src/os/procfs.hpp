@@ -24,6 +24,7 @@ struct TaskStatus {
   double kernel_s = 0;
   double reaped_user_s = 0;  // of children that it has waited for
   double reaped_kernel_s = 0;
+  u64 reaped_faults = 0;
   u64 image = 0;  // changes at each exec
 };
 
@@ -45,13 +46,18 @@ std::optional<BlockedCall> parse_syscall(std::string_view text);
 bool blocks_or_ignores(std::string_view status, int signal);
 
 bool catches(std::string_view status, int signal);
+bool blocks(std::string_view status, int signal);
+// Whether it has been sent to that very thread, which has not taken it yet.
+bool is_pending(std::string_view status, int signal);
+// A number in a `status` or `io` file; 0 if it is not there.
+u64 count_in(std::string_view text, std::string_view key);
 
+// R, S, D, T, t, Z and so on; '?' if the thread is gone.
+char state_of(pid_t process, pid_t thread);
 // Ours that an exec would pass on.
 std::vector<int> inherited_descriptors();
 std::vector<pid_t> threads_of(pid_t process);
 std::vector<pid_t> children_of(pid_t process, const std::vector<pid_t>& threads);
-// Needs the same rights as ptrace, but stops nothing.
-ReadMemory memory_of(pid_t process);
 // How long the process's cgroup and its ancestors have been held back by a CPU quota.
 std::optional<double> throttled_seconds(pid_t process);
 

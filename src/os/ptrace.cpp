@@ -10,10 +10,6 @@
 namespace whystall::trace {
 namespace {
 
-bool is_debug_trap(const siginfo_t& info) {
-  return info.si_signo == SIGTRAP && (info.si_code == TRAP_HWBKPT || info.si_code == TRAP_TRACE);
-}
-
 // An exec waits for us to reap the threads that it kills, and a seize waits for the exec. While this exists,
 // a timer interrupts the seize to reap them.
 class SiblingReaper {
@@ -65,14 +61,12 @@ class SiblingReaper {
 std::optional<Problem> seize(pid_t thread, std::span<const pid_t> held_siblings) {
   std::optional<SiblingReaper> reaper;
   if (!held_siblings.empty()) reaper.emplace(held_siblings);
-  if (::ptrace(PTRACE_SEIZE, thread, nullptr, long{PTRACE_O_TRACESYSGOOD}) == 0) return std::nullopt;
+  if (::ptrace(PTRACE_SEIZE, thread, nullptr, nullptr) == 0) return std::nullopt;
   return system_problem("ptrace failed", errno);
 }
 
 bool interrupt(pid_t thread) { return ::ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr) == 0; }
-bool resume(pid_t thread) { return ::ptrace(PTRACE_CONT, thread, nullptr, nullptr) == 0; }
-bool resume_to_system_call(pid_t thread) { return ::ptrace(PTRACE_SYSCALL, thread, nullptr, nullptr) == 0; }
-bool single_step(pid_t thread) { return ::ptrace(PTRACE_SINGLESTEP, thread, nullptr, nullptr) == 0; }
+bool resume(pid_t thread, int signal) { return ::ptrace(PTRACE_CONT, thread, nullptr, long{signal}) == 0; }
 bool detach(pid_t thread, int signal) { return ::ptrace(PTRACE_DETACH, thread, nullptr, long{signal}) == 0; }
 
 Status peek(pid_t thread) {
@@ -82,25 +76,20 @@ Status peek(pid_t thread) {
     return {Status::Kind::not_ours};
   if (info.si_pid == 0) return {Status::Kind::running};
   if (info.si_code != CLD_TRAPPED) return {Status::Kind::exited};
+  // PTRACE_EVENT_STOP, in the high byte, is our interruption or a job-control stop. Detaching keeps the latter.
   if (info.si_status >> 8 != 0) return {Status::Kind::interrupted};
-  if (info.si_status == (SIGTRAP | 0x80)) return {Status::Kind::system_call};
   return {Status::Kind::signal, info.si_status};
 }
 
 void reap(pid_t thread) { ::waitpid(thread, nullptr, WNOHANG | __WALL); }
 
-bool stopped_by_debug_trap(pid_t thread) {
+bool discard_signal_from(pid_t thread, int descriptor) {
   siginfo_t info{};
-  return ::ptrace(PTRACE_GETSIGINFO, thread, nullptr, &info) == 0 && is_debug_trap(info);
-}
-
-bool debug_trap_pending(pid_t thread) {
-  std::array<siginfo_t, 32> queued{};
-  for (__ptrace_peeksiginfo_args range{.off = 0, .flags = 0, .nr = queued.size()};; range.off += queued.size()) {
-    const long count = ::ptrace(PTRACE_PEEKSIGINFO, thread, &range, queued.data());
-    if (count <= 0) return false;
-    if (std::any_of(queued.begin(), queued.begin() + count, is_debug_trap)) return true;
-  }
+  const bool is_from_it = ::ptrace(PTRACE_GETSIGINFO, thread, nullptr, &info) == 0 &&
+                          (info.si_code == POLL_HUP || info.si_code == POLL_IN) && info.si_fd == descriptor;
+  // Once a stop has been waited for, the kernel forgets its signal, even if the tracer dies.
+  if (is_from_it) ::waitid(P_PID, static_cast<id_t>(thread), &info, WSTOPPED | WNOHANG | __WALL);
+  return is_from_it;
 }
 
 }  // namespace whystall::trace

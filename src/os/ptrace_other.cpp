@@ -14,6 +14,6 @@ std::optional<StoppedState> read_state(pid_t thread) {
 
 std::optional<FullRegisters> read_full_registers(pid_t /*thread*/) { return std::nullopt; }
 
-std::size_t set_breakpoints(pid_t /*thread*/, std::span<const u64> /*addresses*/) { return 0; }
+void restart_interrupted_wait(pid_t /*thread*/) {}
 
 }  // namespace whystall::trace

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include <sys/syscall.h>
+#include <cerrno>
 #include "os/ptrace.hpp"
 
 namespace whystall::trace {
@@ -41,10 +43,6 @@ void read_vectors(Bytes area, FullRegisters& into) {
   if (masks != 0 && masks + sizeof into.masks <= area.size()) into.masks = load<decltype(into.masks)>(&area[masks]);
 }
 
-bool set_debug_register(pid_t thread, std::size_t number, u64 value) {
-  return ::ptrace(PTRACE_POKEUSER, thread, offsetof(user, u_debugreg) + number * sizeof(u64), value) == 0;
-}
-
 }  // namespace
 
 std::optional<StoppedState> read_state(pid_t thread) {
@@ -69,15 +67,20 @@ std::optional<FullRegisters> read_full_registers(pid_t thread) {
   return registers;
 }
 
-std::size_t set_breakpoints(pid_t thread, std::span<const u64> addresses) {
-  constexpr std::size_t control = 7;
-  std::size_t count = 0;
-  u64 enabled = 0;
-  for (; count < std::min<std::size_t>(addresses.size(), 4) && set_debug_register(thread, count, addresses[count]);
-       ++count) {
-    enabled |= u64{1} << 2 * count;
-  }
-  return set_debug_register(thread, control, enabled) ? count : 0;
+void restart_interrupted_wait(pid_t thread) {
+  // When these give EINTR, they have done nothing yet.
+  constexpr auto waits = std::to_array<long>({SYS_epoll_wait,   SYS_epoll_pwait,    441 /* epoll_pwait2 */,
+                                              SYS_semop,        SYS_semtimedop,     SYS_rt_sigtimedwait,
+                                              SYS_io_getevents, SYS_io_uring_enter, SYS_accept,
+                                              SYS_accept4,      SYS_read,           SYS_readv,
+                                              SYS_recvfrom,     SYS_recvmsg,        SYS_recvmmsg,
+                                              SYS_write,        SYS_writev,         SYS_sendto,
+                                              SYS_sendmsg,      SYS_sendmmsg});
+  constexpr long restart_unless_handled = -514;  // ERESTARTNOHAND: a signal with a handler still gives EINTR
+  user_regs_struct raw{};
+  if (::ptrace(PTRACE_GETREGS, thread, nullptr, &raw) == 0 && raw.cs == long_mode_code_segment &&
+      static_cast<long>(raw.rax) == -EINTR && std::ranges::count(waits, static_cast<long>(raw.orig_rax)) > 0)
+    ::ptrace(PTRACE_POKEUSER, thread, offsetof(user_regs_struct, rax), restart_unless_handled);
 }
 
 }  // namespace whystall::trace

@@ -6,7 +6,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <fmt/core.h>
+#include "base/text.hpp"
 #include "symbols/names.hpp"
+#include "symbols/zstd_sections.hpp"
 
 namespace whystall {
 namespace {
@@ -50,7 +53,7 @@ void add_ranges(Dwarf_Die& die, std::vector<DieRange>& ranges) {
   Dwarf_Addr start = 0;
   Dwarf_Addr end = 0;
   for (ptrdiff_t next = 0; (next = dwarf_ranges(&die, next, &base, &start, &end)) > 0;) {
-    if (start > 1) ranges.push_back({start, end, dwarf_dieoffset(&die)});  // the linker puts discarded code at 0 or 1
+    if (start > 1) ranges.push_back({start, end, die});  // the linker puts discarded code at 0 or 1
   }
 }
 
@@ -76,13 +79,10 @@ void add_inlined(Dwarf_Die scope, u64 address, int depth, std::vector<Dwarf_Die>
   });
 }
 
-std::optional<Dwarf_Die> die_at(Dwarf* dwarf, const std::vector<DieRange>& sorted, u64 address) {
+std::optional<Dwarf_Die> die_at(const std::vector<DieRange>& sorted, u64 address) {
   const auto after = std::ranges::upper_bound(sorted, address, {}, &DieRange::start);
-  Dwarf_Die die;
-  if (after == sorted.begin() || address >= std::prev(after)->end ||
-      dwarf_offdie(dwarf, std::prev(after)->die, &die) == nullptr)
-    return std::nullopt;
-  return die;
+  return after != sorted.begin() && address < std::prev(after)->end ? std::optional{std::prev(after)->die}
+                                                                    : std::nullopt;
 }
 
 std::vector<Frame> frames_in(Dwarf_Die& unit, const std::optional<Dwarf_Die>& function, u64 address) {
@@ -111,16 +111,19 @@ std::vector<Frame> frames_in(Dwarf_Die& unit, const std::optional<Dwarf_Die>& fu
 
 }  // namespace
 
-DebugInfo::DebugInfo(const ElfFile& file, const std::string& path) : own_{file.handle()} {
+DebugInfo::DebugInfo(const ElfFile& file, const std::string& path) : own_{file.handle()}, path_{path} {
   if (!file.has_section(".debug_info")) separate_ = find_debug_file(file, path);
   if (separate_) functions_ = separate_->functions();
   if (functions_.empty()) functions_ = file.functions();
 }
 
 Dwarf* DebugInfo::dwarf() {
-  if (!dwarf_)
-    dwarf_.emplace(dwarf_begin_elf(separate_ ? separate_->handle() : own_, DWARF_C_READ, nullptr), dwarf_end);
-  return dwarf_->get();
+  if (dwarf_) return dwarf_->get();
+  Elf* elf = separate_ ? separate_->handle() : own_;
+  if (const std::optional<std::string> cause = unpack_zstd_sections(elf, unpacked_sections_))
+    problem_ = Problem{fmt::format("cannot read the debug information of {}", file_name(path_)), *cause,
+                       "run: objcopy --decompress-debug-sections FILE"};
+  return dwarf_.emplace(dwarf_begin_elf(elf, DWARF_C_READ, nullptr), dwarf_end).get();
 }
 
 const Symbol* DebugInfo::function_at(u64 address) const {
@@ -145,13 +148,22 @@ const std::vector<DieRange>& DebugInfo::units() {
 
 std::vector<Frame> DebugInfo::frames_at(u64 address) {
   std::vector<Frame> frames(1);
-  if (std::optional<Dwarf_Die> unit = die_at(dwarf(), units(), address)) {
+  if (std::optional<Dwarf_Die> unit = die_at(units(), address)) {
     const auto [functions, is_new] = functions_by_unit_.try_emplace(dwarf_dieoffset(&*unit));
+    // With -gsplit-dwarf the unit is only a skeleton with the line table. Its functions are in a .dwo file.
+    u8 type = 0;
+    Dwarf_Die split{};
+    dwarf_cu_info(unit->cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
+    const bool is_split = type == DW_UT_skeleton;
+    if (is_split && split.addr == nullptr)
+      problem_ = Problem{fmt::format("inlined functions in {} have their callers' names", file_name(path_)),
+                         "it was built with -gsplit-dwarf, and a .dwo file is missing",
+                         "keep the .dwo files where they were built; a .dwp is not read"};
     if (is_new) {
-      add_functions(*unit, 0, functions->second);
+      add_functions(is_split && split.addr != nullptr ? split : *unit, 0, functions->second);
       std::ranges::stable_sort(functions->second, {}, &DieRange::start);
     }
-    frames = frames_in(*unit, die_at(dwarf(), functions->second, address), address);
+    frames = frames_in(*unit, die_at(functions->second, address), address);
   }
   // A symbol has the scopes that DWARF leaves out for a function that is local to its file.
   const Symbol* symbol = function_at(address);

@@ -2,9 +2,8 @@
 
 #include <map>
 
+#include <elfutils/libdw.h>
 #include "symbols/elf_file.hpp"
-
-struct Dwarf;
 
 namespace whystall {
 
@@ -12,7 +11,7 @@ namespace whystall {
 struct DieRange {
   u64 start = 0;
   u64 end = 0;
-  u64 die = 0;
+  Dwarf_Die die{};
 };
 
 // A module's symbols and DWARF, from its own file or its separate debug file.
@@ -23,12 +22,17 @@ class DebugInfo {
   // The innermost inlined frame first. Whatever the file does not say is left empty.
   std::vector<Frame> frames_at(u64 address);
   [[nodiscard]] const Symbol* function_at(u64 address) const;
+  // Why debug information that was needed so far could not be used.
+  [[nodiscard]] const std::optional<Problem>& problem() const { return problem_; }
 
  private:
   Dwarf* dwarf();  // null if there is none
   const std::vector<DieRange>& units();
 
   Elf* own_;
+  std::string path_;
+  std::optional<Problem> problem_;
+  std::vector<std::vector<u8>> unpacked_sections_;
   std::optional<ElfFile> separate_;
   std::vector<Symbol> functions_;
   // Opened on first use: compressed sections take a while.

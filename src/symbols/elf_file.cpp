@@ -43,7 +43,7 @@ bool has_checksum(const ElfFile& file, u32 checksum) {
 
 Expected<ElfFile> ElfFile::open(const Descriptor& file, const std::string& name) {
   elf_version(EV_CURRENT);
-  Handle elf{elf_begin(file.get(), ELF_C_READ_MMAP, nullptr), elf_end};
+  Handle elf{elf_begin(file.get(), ELF_C_READ_MMAP_PRIVATE, nullptr), elf_end};
   GElf_Ehdr header;
   std::size_t sections = 0;
   const auto damaged = [&](const char* how) {

@@ -15,6 +15,7 @@ class ModuleNames {
 
   // Why it has no names, if it should have some.
   [[nodiscard]] const std::optional<Problem>& problem() const { return problem_; }
+  [[nodiscard]] std::optional<Problem> debug_problem() const { return debug_ ? debug_->problem() : std::nullopt; }
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
   // The symbol that holds an offset. Its `address` is an offset too.
   [[nodiscard]] std::optional<Symbol> function_at(u64 offset) const;

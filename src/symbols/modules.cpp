@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "os/memory.hpp"
 #include "os/procfs.hpp"
 
 namespace whystall {
@@ -26,10 +27,11 @@ ModuleKind kind_of(std::string_view path) {
 
 // Every process has the same vDSO, so ours serves as its file.
 Descriptor copy_of_vdso(u64 size) {
-  std::vector<u8> image(static_cast<std::size_t>(std::min(size, mib)));
-  image.resize(memory_of(::getpid())(::getauxval(AT_SYSINFO_EHDR), image));
   Descriptor file{::memfd_create("vdso", MFD_CLOEXEC)};
-  if (write_all(file.get(), {reinterpret_cast<const char*>(image.data()), image.size()}) != 0) file.reset();
+  // A 32-bit program's may be larger than ours, and the write then ends early.
+  if (::write(file.get(), reinterpret_cast<const void*>(::getauxval(AT_SYSINFO_EHDR)),
+              static_cast<std::size_t>(std::min(size, mib))) <= 0)
+    file.reset();
   return file;
 }
 
@@ -85,7 +87,7 @@ void Modules::open(std::size_t module) {
   if (has_file && !std::exchange(entry.sought, true)) open_file(entry);
 }
 
-void Modules::preserve(CodeAddress address, pid_t process, u64 ip) {
+void Modules::preserve(CodeAddress address, pid_t thread, u64 ip) {
   Module& module = modules_[module_of(address)];
   open(module_of(address));
   if (module.file || module.kind == ModuleKind::unmapped) return;
@@ -95,7 +97,8 @@ void Modules::preserve(CodeAddress address, pid_t process, u64 ip) {
     if (nearby != 0 && page == offset_of(address) / page_bytes) continue;
     if (copied_pages_ == most_pages && !module.pages.contains(page)) continue;
     std::vector<u8> bytes(page_bytes);
-    if (memory_of(process)((ip + static_cast<u64>(nearby)) / page_bytes * page_bytes, bytes) != bytes.size()) continue;
+    if (resident_memory_of(thread)((ip + static_cast<u64>(nearby)) / page_bytes * page_bytes, bytes) != bytes.size())
+      continue;
     if (module.pages.insert_or_assign(page, std::move(bytes)).second) ++copied_pages_;
   }
 }

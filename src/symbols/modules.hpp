@@ -29,8 +29,8 @@ class Modules {
   CodeAddress add(const Mapping& mapping);
   // Opens the module's file, if it has one, while that still exists.
   void open(std::size_t module);
-  // Makes sure that the code at `address` can be read later. `process` has it at `ip` now.
-  void preserve(CodeAddress address, pid_t process, u64 ip);
+  // Makes sure that the code at `address` can be read later. `thread` has it at `ip` now.
+  void preserve(CodeAddress address, pid_t thread, u64 ip);
 
   [[nodiscard]] std::size_t size() const { return modules_.size(); }
   [[nodiscard]] const Module& at(std::size_t module) const { return modules_.at(module); }

@@ -42,6 +42,7 @@ TEST(Verdict, NamesWhatDominates) {
       {"no samples", busy, {}, Cause::unknown},
       {"kernel first", {1, 0.4, 0.6}, {{"memory", 90}}, Cause::kernel},
       {"waiting before that", {10, 0.4, 0.6, 9}, {{"memory", 90}}, Cause::waiting},
+      {"kernel time that is the smaller part", {1, 0.75, 0.25}, {}, Cause::unknown},
       {"start-up is not kernel-bound", {0.002, 0, 0.001, 0.001}, {}, Cause::unknown}};
   for (const Case& each : cases) EXPECT_EQ(verdict_of(each.times, each.shares).cause, each.expected) << each.name;
 }

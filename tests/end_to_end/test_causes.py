@@ -17,8 +17,7 @@ class UserMode(Case):
         self.assertGreater(spot["observed"]["footprint_bytes"], 16 << 20)
 
     def test_coin_toss_branch_by_every_route(self):
-        routes = {"default": ([], []), "ptrace": ([], refusing("perf")),
-                  "perf bursts": (["--no-replay"], []), "ptrace bursts": (["--no-replay"], refusing("perf"))}
+        routes = {"default": ([], []), "ptrace": ([], refusing("perf")), "bursts": (["--no-replay"], [])}
         for name, (options, wrapper) in routes.items():
             with self.subTest(name):
                 run = self.measure(*options, SUBJECT, "branch", 0.6, wrapper=wrapper)
@@ -39,29 +38,29 @@ class UserMode(Case):
 
 
 class OutsideUserMode(Case):
-    def check_kernel(self, *options, **how):
+    def check_kernel(self, modes, *options, **how):
         subject = self.copy(SUBJECT)
         cases = ("faults", "page-faults", "fault"), ("read", "system-calls", "read"), ("calls", "system-calls", "getppid")
-        for mode, situation, tag in cases:
+        for mode, situation, tag in (case for case in cases if case[0] in modes):
             with self.subTest(mode):
                 run = self.measure(*options, subject, mode, 0.8, **how)
                 spot = run.hottest("kernel")
                 self.assertEqual((spot["observed"]["situation"], place(spot)), (situation, line_of(tag)), run.report)
-                if mode != "faults":
+                if mode == "read":
                     self.assert_cause(run, "kernel")
 
     @needs_x86
     def test_kernel_time(self):
-        self.check_kernel()
+        self.check_kernel("faults read calls")
 
     @needs_x86
     def test_kernel_time_through_ptrace(self):
-        self.check_kernel(*PTRACE)
+        self.check_kernel("faults calls", *PTRACE)
 
     @needs_x86
     @needs_root
     def test_kernel_time_as_an_ordinary_user(self):
-        self.check_kernel(user=NOBODY, group=NOBODY)
+        self.check_kernel("faults read calls", user=NOBODY, group=NOBODY)
 
     def test_sleeping(self):
         for options in [], PTRACE:

@@ -7,8 +7,8 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import (NOBODY, PROGRAMS, PTRACE, SUBJECT, WHYSTALL, Case, has_run_for, line_of, needs_root, needs_timer, place,
-                     refusing, status_of, wait_until)
+from harness import (NOBODY, PROGRAMS, PTRACE, SOURCES, SUBJECT, WHYSTALL, Case, has_run_for, line_of, needs_root, needs_timer,
+                     place, refusing, status_of, wait_until)
 
 
 class Shapes(Case):
@@ -48,6 +48,18 @@ class Shapes(Case):
         self.assertIn("div", spot["instruction"])
         self.assertIn(f"subject+{spot['address']}", run.report)
         self.assertIn("no-debug-info", run.findings)
+
+    def test_split_and_compressed_debug_information(self):
+        source = self.folder / "a.cpp"
+        source.write_text(f'#include "{SOURCES}/work.hpp"\nint main() {{ subject::chase(64, 0.3); }}\n')
+        subprocess.run(["g++", "-std=c++20", "-O2", "-g", "-gsplit-dwarf", source, "-o", "split"], cwd=self.folder, check=True)
+        self.assertEqual(self.measure(self.folder / "split").hottest("l1")["function"], "subject::follow")
+        next(self.folder.glob("*.dwo")).unlink()
+        self.assertIn(".dwo", self.measure(self.folder / "split").findings["no-debug-info"]["cause"])
+        packed = self.copy(SUBJECT)
+        if subprocess.run(["objcopy", "--compress-debug-sections=zstd", packed], capture_output=True).returncode != 0:
+            self.skipTest("objcopy has no zstd")
+        self.assertEqual(place(self.measure(packed, "divide", 0.3).hottest("arithmetic")), line_of("division"))
 
     def test_generated_code(self):
         run = self.measure(SUBJECT, "jit", 0.4, "named")

@@ -19,7 +19,7 @@ class UserMode(Case):
         self.assertIn("prefetch", spot["advice"])
 
     def test_coin_toss_branch_by_every_route(self):
-        for name in "branch", "branch-by-ptrace", "branch-by-bursts", "branch-by-ptrace-bursts", "many-threads", "many-threads-by-ptrace":
+        for name in "branch", "branch-by-ptrace", "branch-by-bursts", "many-threads", "many-threads-by-ptrace":
             with self.subTest(name):
                 run = self.recorded(name)
                 self.assertEqual((run.cause, run.percent["branch"] > 55, tag(run.hottest())), ("branch", True, "coin"))

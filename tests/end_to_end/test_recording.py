@@ -94,6 +94,37 @@ class Reading(Case):
                     self.assertEqual((done.returncode, done.stdout), (2, ""))
                     self.assertRegex(" ".join(done.stderr.split()), cause)
 
+    def test_a_file_past_a_limit_is_refused(self):
+        def chain_metrics(counts):
+            metrics = counts["trees"][0]["metrics"]
+            first = len(metrics)
+            metrics += [{**metrics[0], "formula": "next" + " + 1" * 1000, "operands": [["metric", first + n + 1, 0]]} for n in range(100)]
+            metrics.append(metrics[0])
+
+        def multiply_values(counts):
+            counts["trees"][0]["stages"][0]["metrics"] *= 1000
+            counts["intervals"] = [{**counts["periods"][0], "scopes": []}] * 10_000
+
+        def frames(profile):
+            return next(module for module in profile["modules"] if module["places"])["places"][0][1][1]
+
+        cases = [("counts", chain_metrics, "too deeply"),
+                 ("counts", multiply_values, "20 million"),
+                 ("counts", lambda counts: counts["periods"][0].update(user_s=-1), "time is out of range"),
+                 ("profile", lambda profile: profile["time"].update(user_s=1e14), "time is out of range"),
+                 ("profile", lambda profile: profile["modules"][0].update(path="x" * 9000), "8 KiB"),
+                 ("profile", lambda profile: frames(profile).extend(frames(profile) * 128), "128 functions"),
+                 ("profile", lambda profile: profile["traces"][0]["sites"].extend(profile["traces"][0]["sites"][:1] * 20_000), "16,384")]
+        large = self.folder / "large.whystall"
+        for part, change, cause in cases:
+            with self.subTest(cause):
+                recording = content_of(FIXTURES / f"results/recording-1-{'counters' if part == 'counts' else 'sampled'}.whystall")
+                change(recording[part])
+                large.write_bytes(gzip.compress(json.dumps(recording).encode()))
+                done = self.whystall("report", large)
+                self.assertEqual(done.returncode, 2)
+                self.assertIn(cause, " ".join(done.stderr.split()))
+
 
 class Released(Case):
     """Files that released versions wrote. They are never changed."""

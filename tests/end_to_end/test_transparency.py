@@ -10,9 +10,7 @@ import subprocess
 import termios
 from pathlib import Path
 
-from harness import PTRACE, SUBJECT, WHYSTALL, Case, has_run_for, needs_x86, status_of, wait_until
-
-BURSTS = PTRACE + ["--no-replay"]
+from harness import PTRACE, SUBJECT, WHYSTALL, Case, has_run_for, status_of, wait_until
 
 
 class Untouched(Case):
@@ -36,18 +34,10 @@ class Untouched(Case):
         self.assertIn("killed", run.findings)
         self.assertGreater(run.percent["branch"], 40)
 
-    @needs_x86
-    def test_system_calls_are_not_cut_short(self):
-        for mode in "block", "read":
-            self.assertEqual(self.whystall(*PTRACE, "-F", 5000, SUBJECT, mode, 0.5).returncode, 0, mode)
-
     def test_traps_and_ptrace_stay_the_programs_own(self):
         for mode in "ignore-traps", "block-traps", "traceme":
-            run = self.measure(*BURSTS, SUBJECT, mode, 0.4)
-            self.assertEqual(run.status, 0, mode)
-            if mode != "traceme":
-                self.assertIn("SIGTRAP", run.findings["samples-only"]["cause"])
-                self.assertGreater(run.percent["unknown"], 5)
+            for options in ["--no-replay"], PTRACE:
+                self.assertEqual(self.measure(*options, SUBJECT, mode, 0.3).status, 0, mode)
 
     def test_each_signal_arrives_once(self):
         for send in os.kill, os.killpg:
@@ -101,9 +91,9 @@ class Untouched(Case):
         self.assertEqual(self.finish(process).status, 128 + signal.SIGTERM)
 
     def test_the_program_outlives_us(self):
-        # Early on, a burst is under way much of the time.
+        # Early on, a thread is held much of the time.
         for after_s in 0.01, 0.02, 0.03, 0.04, 0.05, 0.06:
-            for options in [], BURSTS:
+            for options in [], PTRACE:
                 process, program = self.launched(*options, "branch", 60)
                 wait_until(lambda: has_run_for(program, after_s))
                 process.kill()

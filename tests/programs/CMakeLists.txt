@@ -12,6 +12,7 @@ set_target_properties(subject-static subject-sanitized PROPERTIES EXPORT_COMPILE
 
 add_library(plugin MODULE plugin.cpp)
 add_executable(refuse refuse.cpp)
+add_executable(strict strict.cpp)
 
 find_package(benchmark REQUIRED)
 add_executable(benchmarked benchmarked.cpp)

@@ -18,7 +18,6 @@ RUNS = {
     **{mode: [SUBJECT, mode, "0.6"] for mode in "chase branch compare divide contend memcpy read faults sleep many-threads".split()},
     "branch-by-bursts": ["--no-replay", SUBJECT, "branch", "0.6"],
     "branch-by-ptrace": ["--sampler", "ptrace", SUBJECT, "branch", "0.6"],
-    "branch-by-ptrace-bursts": ["--sampler", "ptrace", "--no-replay", SUBJECT, "branch", "0.6"],
     "many-threads-by-ptrace": ["--sampler", "ptrace", SUBJECT, "many-threads", "0.6"],
     "phases": ["-I", "200", SUBJECT, "phases", "0.7"],
     "threads": ["--per-thread", SUBJECT, "threads", "0.8"],

@@ -6,6 +6,8 @@
 #if defined(__x86_64__)
 
 #include <immintrin.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cmath>
@@ -13,7 +15,6 @@
 #include <numeric>
 
 #include "isa/decoder.hpp"
-#include "os/procfs.hpp"
 #include "replay/x86/stub.hpp"
 
 namespace whystall {
@@ -26,6 +27,13 @@ struct FinalState {
   std::size_t steps = 0;
 };
 
+// Also the pages that nothing has touched yet.
+std::size_t read_own_memory(u64 address, std::span<u8> into) {
+  const iovec local{into.data(), into.size()};
+  const iovec remote{reinterpret_cast<void*>(address), into.size()};
+  return static_cast<std::size_t>(std::max<ssize_t>(::process_vm_readv(::getpid(), &local, 1, &remote, 1, 0), 0));
+}
+
 // Replays until it can go no further. A function that returns does so to address 0.
 FinalState replay(const void* code, u64 argument) {
   Expected<std::unique_ptr<Replayer>> replayer = make_replayer();
@@ -35,7 +43,7 @@ FinalState replay(const void* code, u64 argument) {
   registers.basic.general[x86::rsp] = reinterpret_cast<u64>(&stack.back());
   registers.basic.general[x86::rdi] = argument;
   registers.thread_pointer = pthread_self();
-  (*replayer)->start(registers, memory_of(::getpid()));
+  (*replayer)->start(registers, read_own_memory);
   (*replayer)->advance(5'000'000);
   return {(*replayer)->registers(), (*replayer)->executed().size()};
 }

@@ -6,7 +6,7 @@
 #include "collect/program_code.hpp"
 #include "collect/sampling/maps.hpp"
 #include "model/profile.hpp"
-#include "os/procfs.hpp"
+#include "os/memory.hpp"
 #include "symbols/unwinder.hpp"
 
 namespace whystall {
@@ -50,7 +50,7 @@ TEST(FrameRules, RestoreSavedRegistersAndStopAtTheEndOfTheCopy) {
     sample.registers.general[5] = static_cast<u64>(context.uc_mcontext.gregs[REG_RBP]);
     sample.all_registers = true;
     sample.stack.resize(256 * kib);
-    sample.stack.resize(memory_of(::getpid())(sample.registers.general[4], sample.stack));
+    sample.stack.resize(resident_memory_of(::getpid())(sample.registers.general[4], sample.stack));
   }
   asm volatile("");  // keeps the call from becoming a jump
 }

@@ -1,16 +1,16 @@
-// A burst records the registers at each execution of a few instructions, with hardware breakpoints.
+// Hardware breakpoints through perf_event_open. The thread is not stopped, and gets no signal.
 #pragma once
 
+#include <linux/perf_event.h>
 #include "base/problem.hpp"
 #include "model/sample.hpp"
 
 namespace whystall {
 
-// Through perf_event_open. The thread is not stopped, and gets no signal.
-Expected<Burst> perf_burst(const BurstRequest& request);
+// Takes a sample each time that the instruction at `address` is about to run. It starts disabled.
+perf_event_attr breakpoint_attributes(u64 address);
 
-// Through ptrace, on a thread that a `Tracer` holds. It ends at the first system call or signal, and gives no hits
-// while SIGTRAP is blocked or ignored, since a hit would reset that.
-Expected<Burst> ptrace_burst(const BurstRequest& request);
+// Records the registers at each execution of a few instructions.
+Expected<Burst> take_burst(const BurstRequest& request);
 
 }  // namespace whystall

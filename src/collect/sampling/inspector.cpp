@@ -5,9 +5,10 @@
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "collect/sampling/bursts.hpp"
+#include "collect/sampling/hold.hpp"
 #include "os/affinity.hpp"
+#include "os/memory.hpp"
 #include "os/procfs.hpp"
-#include "os/ptrace.hpp"
 
 namespace whystall {
 namespace {
@@ -17,36 +18,24 @@ namespace {
 constexpr double starting_budget_s = 0.06;
 constexpr double budget_share = 0.006;
 
-constexpr double hold_s = 0.0015;   // the program's memory stands still for this long
-constexpr double replay_s = 0.004;  // the rest only warms the models, so it may see memory change
+constexpr double hold_s = 0.0012;   // at most: the hold ends as soon as there are enough steps for a trace
+constexpr double replay_s = 0.004;  // what comes after the hold only warms the models, so it may see memory change
 constexpr std::size_t most_steps = 200'000;
 constexpr std::size_t useful_steps = 1000;
 
-bool is_running(ThreadId id) {
-  return parse_stat(read_or_empty(thread_file(id.process, id.thread, "stat"))).value_or(TaskStatus{}).state == 'R';
-}
-
-bool advance_until(Replayer& replayer, double deadline_s) {
-  while (replayer.executed().size() < most_steps && now_s() < deadline_s) {
+bool advance_while(Replayer& replayer, auto goes_on) {
+  while (replayer.executed().size() < most_steps && goes_on()) {
     if (!replayer.advance(512)) return false;
   }
   return true;
 }
 
-// Runs `visit` while the thread is held, unless it takes too long to stop.
-void with_held(Tracer& tracer, ThreadId id, const std::function<void()>& visit) {
-  const auto wanted = std::make_shared<bool>(true);
-  if (tracer.interrupt(id, [&visit, wanted] {
-        if (*wanted) visit();
-      }))
-    tracer.serve(0.005);
-  *wanted = false;
-}
-
 }  // namespace
 
-Inspector::Inspector(ProfileBuilder& builder, const CoreModel& core, bool may_replay, u64 most_looks)
+Inspector::Inspector(ProfileBuilder& builder, TracingPolicy& policy, const CoreModel& core, bool may_replay,
+                     u64 most_looks)
     : builder_{builder},
+      policy_{policy},
       core_{core},
       may_replay_{may_replay},
       most_looks_{most_looks},
@@ -78,7 +67,7 @@ bool Inspector::is_due(double now) const {
          (waited_s >= gap_s && cost_s_ < starting_budget_s + budget_share * (busy_s_ + waited_s));
 }
 
-std::optional<ThreadId> Inspector::step(Tracer& tracer, Bursts bursts, double time_s) {
+std::optional<ThreadId> Inspector::step(bool has_timer, double time_s) {
   const double now = now_s();
   if (!is_due(now)) return std::nullopt;
   // A thread that has ended or sleeps gives way to the next.
@@ -86,19 +75,21 @@ std::optional<ThreadId> Inspector::step(Tracer& tracer, Bursts bursts, double ti
   for (int tries = 0; tries < 16 && !chosen && !unseen_.empty(); ++tries) {
     auto busiest =
         unseen_.extract(std::ranges::max_element(unseen_, {}, [](const auto& entry) { return entry.second.seconds; }));
-    if (is_running(busiest.key())) chosen.emplace(busiest.key(), std::move(busiest.mapped()));
+    const ThreadId id = busiest.key();
+    if (has_timer ? state_of(id.process, id.thread) == 'R' : policy_.may_interrupt(id))
+      chosen.emplace(busiest.key(), std::move(busiest.mapped()));
   }
   if (unseen_.size() > 4096) unseen_.clear();
   if (!chosen) return std::nullopt;
 
   const auto& [id, unseen] = *chosen;
   ++region_looks_[unseen.region];
-  const double held_before_s = tracer.held_s();
-  const bool slowed = !replay(tracer, id, unseen, time_s) && burst(tracer, bursts, id, unseen.addresses.items());
+  const double held_before_s = held_s_;
+  const bool slowed = !replay(id, has_timer, unseen, time_s) && has_timer && burst(id, unseen.addresses.items());
   // While the thread is not held, our work delays the program only if the program could have used our CPU.
   const bool spare_cpu = since_look_.seconds < (static_cast<double>(cpus_) - 0.5) * (now - last_look_s_) && cpus_ > 1;
   const double spent_s = now_s() - now;
-  const double held_s = slowed ? spent_s : tracer.held_s() - held_before_s;
+  const double held_s = slowed ? spent_s : held_s_ - held_before_s;
   cost_s_ += held_s + (spent_s - held_s) * (spare_cpu ? 0.15 : share(1, cpus_));
   busy_s_ += std::min(now - last_look_s_, since_look_.seconds);
   since_look_ = {};
@@ -120,21 +111,24 @@ Replayer* Inspector::replayer() {
   return replayer_.get();
 }
 
-bool Inspector::replay(Tracer& tracer, ThreadId id, const Unseen& unseen, double time_s) {
+bool Inspector::replay(ThreadId id, bool has_timer, const Unseen& unseen, double time_s) {
   Replayer* machine = replayer();
-  if (machine == nullptr) return false;
-  double started_s = 0;
-  bool going = false;
-  with_held(tracer, id, [&] {
-    const std::optional<FullRegisters> registers = trace::read_full_registers(id.thread);
-    if (!registers) return;
-    machine->start(*registers, memory_of(id.thread));
-    started_s = now_s();
-    going = advance_until(*machine, started_s + hold_s);
+  if (machine == nullptr || (has_timer && !policy_.may_hold(id))) return false;
+  const ReadMemory memory = resident_memory_of(id.thread);
+  Hold hold{id, has_timer ? Hold::Way::timer : Hold::Way::interrupt};
+  if (hold.refusal() && !has_held_) builder_.profile.hindrances.ptrace_problem = hold.refusal();
+  if (!hold.registers()) return false;
+  has_held_ = true;
+  builder_.profile.hindrances.ptrace_problem.reset();
+  policy_.note_stop(id, std::nullopt);
+  const double start_s = now_s();
+  machine->start(*hold.registers(), memory);
+  const bool can_go_on = advance_while(*machine, [&] {
+    return hold.is_held() && now_s() < start_s + hold_s && machine->executed().size() <= Annotator::max_steps;
   });
-  if (started_s == 0) return false;
+  held_s_ += hold.release();
   const std::size_t exact = machine->executed().size();
-  if (going) advance_until(*machine, started_s + replay_s);
+  if (can_go_on) advance_while(*machine, [&] { return now_s() < start_s + replay_s; });
   const std::span<const Executed> executed = machine->executed();
   if (executed.size() < 32) return false;
 
@@ -155,11 +149,11 @@ bool Inspector::replay(Tracer& tracer, ThreadId id, const Unseen& unseen, double
   return executed.size() >= useful_steps;
 }
 
-bool Inspector::burst(Tracer& tracer, Bursts bursts, ThreadId id, const std::vector<CodeAddress>& recent) {
+bool Inspector::burst(ThreadId id, const std::vector<CodeAddress>& recent) {
   const std::optional<Decoder>& decoder = builder_.code.decoder;
-  if (bursts == Bursts::none || !decoder) return false;
+  if (!decoder) return false;
   const AddressSpace& space = builder_.code.space_of(id.process);
-  BurstContext context{*decoder, core_, {}, [&](u64 ip) { return space.locate(ip); }, memory_of(id.thread)};
+  BurstContext context{*decoder, core_, {}, [&](u64 ip) { return space.locate(ip); }, resident_memory_of(id.thread)};
   BurstRequest request{.id = id, .addresses = {}, .hits = 3000, .budget_s = 0.02};
   for (const DecodedSite& site : choose_burst_sites(builder_.walk_context(core_), recent)) {
     if (const std::optional<u64> ip = space.ip_of(site.address)) {
@@ -171,12 +165,7 @@ bool Inspector::burst(Tracer& tracer, Bursts bursts, ThreadId id, const std::vec
   if (request.addresses.empty()) return false;
 
   const double start_s = now_s();
-  Expected<Burst> result = Burst{id, {}};
-  if (bursts == Bursts::perf) {
-    result = perf_burst(request);
-  } else {
-    with_held(tracer, id, [&] { result = ptrace_burst(request); });
-  }
+  const Expected<Burst> result = take_burst(request);
   if (!result && result.problem().error_number != ESRCH) builder_.profile.hindrances.burst_problem = result.problem();
   if (!result || result->hits.empty()) return false;
   constexpr double seconds_per_hit = 6e-6;

@@ -3,7 +3,7 @@
 #include <unordered_set>
 
 #include "collect/profile_builder.hpp"
-#include "collect/sampling/tracer.hpp"
+#include "collect/sampling/tracing_policy.hpp"
 #include "replay/replayer.hpp"
 #include "simulate/annotator.hpp"
 #include "simulate/walk.hpp"
@@ -14,13 +14,13 @@ namespace whystall {
 // can, else a burst. It looks often at first and whenever the program moves on to new code, within a time budget.
 class Inspector {
  public:
-  enum class Bursts : u8 { none, perf, ptrace };
-
-  Inspector(ProfileBuilder& builder, const CoreModel& core, bool may_replay, u64 most_looks = 0);
+  Inspector(ProfileBuilder& builder, TracingPolicy& policy, const CoreModel& core, bool may_replay, u64 most_looks = 0);
 
   void note(const Sample& sample, CodeAddress address);
   // Takes a look if one is due. Returns the thread if a burst slowed it, so that its samples can be left out.
-  std::optional<ThreadId> step(Tracer& tracer, Bursts bursts, double time_s);
+  std::optional<ThreadId> step(bool has_timer, double time_s);
+  // Since the last call.
+  double take_held_s() { return std::exchange(held_s_, 0); }
 
  private:
   // What a thread has done since its last look.
@@ -31,12 +31,13 @@ class Inspector {
   };
 
   [[nodiscard]] bool is_due(double now) const;
-  // False if the replay was refused, or too short to be of use.
-  bool replay(Tracer& tracer, ThreadId id, const Unseen& unseen, double time_s);
-  bool burst(Tracer& tracer, Bursts bursts, ThreadId id, const std::vector<CodeAddress>& recent);
+  // False if the thread could not be held, or the replay was too short to be of use.
+  bool replay(ThreadId id, bool has_timer, const Unseen& unseen, double time_s);
+  bool burst(ThreadId id, const std::vector<CodeAddress>& recent);
   Replayer* replayer();
 
   ProfileBuilder& builder_;
+  TracingPolicy& policy_;
   const CoreModel& core_;
   bool may_replay_;
   u64 most_looks_;
@@ -53,6 +54,8 @@ class Inspector {
   double busy_s_ = 0;  // elapsed time in which the program ran
   double last_look_s_;
   double cost_s_ = 0;
+  double held_s_ = 0;
+  bool has_held_ = false;
 };
 
 }  // namespace whystall

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+#include <filesystem>
 #include "base/clock.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -27,19 +29,35 @@ std::vector<Mapping> parse_maps(std::string_view text, pid_t process) {
   return mappings;
 }
 
-void MapFollower::refresh(pid_t process, u64 image, u64 ip, std::vector<Event>& events) {
+namespace {
+
+// A library that is closed may be replaced at once by another at the same address.
+bool is_still_mapped(const Mapping& mapping, pid_t thread) {
+  std::error_code error;
+  const std::filesystem::path file = std::filesystem::read_symlink(
+      process_file(thread, fmt::format("map_files/{:x}-{:x}", mapping.start, mapping.end)), error);
+  return mapping.inode == 0 || (error ? error != std::errc::no_such_file_or_directory : file == mapping.path);
+}
+
+}  // namespace
+
+// The files of a process are empty once its first thread has ended, so those of the sampled thread are read.
+void MapFollower::refresh(ThreadId id, u64 image, u64 ip, std::vector<Event>& events) {
+  const pid_t process = id.process;
   const double now = now_s();
   if (processes_.size() > 256)
     std::erase_if(processes_, [&](const auto& entry) { return entry.second.stale_at_s < now; });
   Known& known = processes_[process];
-  const bool holds_ip = std::ranges::any_of(
+  const auto holder = std::ranges::find_if(
       known.mappings, [&](const Mapping& mapping) { return ip >= mapping.start && ip < mapping.end; });
-  if (image == known.image && now < known.stale_at_s && (holds_ip || ip == 0)) return;
-  std::vector<Mapping> mappings = parse_maps(read_or_empty(process_file(process, "maps")), process);
+  if (image == known.image && now < known.stale_at_s &&
+      (ip == 0 || (holder != known.mappings.end() && is_still_mapped(*holder, id.thread))))
+    return;
+  std::vector<Mapping> mappings = parse_maps(read_or_empty(process_file(id.thread, "maps")), process);
   if (mappings.empty()) return;  // it has just exited, so what we knew still holds
   if (image != known.image) events.emplace_back(Renamed{{process, process}, "", true});
   events.insert(events.end(), mappings.begin(), mappings.end());
-  // A library may be replaced by another at the same address. Look again soon, as far as that is cheap.
+  // Other mappings may change too, so they are read again soon, as far as that is cheap.
   known = {image, now + std::max(0.1, 200 * (now_s() - now)), std::move(mappings)};
 }
 

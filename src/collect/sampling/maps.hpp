@@ -13,7 +13,7 @@ std::vector<Mapping> parse_maps(std::string_view text, pid_t process);
 class MapFollower {
  public:
   // Adds the process's mappings to `events` if they may have changed, or if none of them holds `ip`.
-  void refresh(pid_t process, u64 image, u64 ip, std::vector<Event>& events);
+  void refresh(ThreadId id, u64 image, u64 ip, std::vector<Event>& events);
 
  private:
   struct Known {

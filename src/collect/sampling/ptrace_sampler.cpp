@@ -28,7 +28,7 @@ std::vector<ThreadId> PtraceSampler::candidates(const TaskTree& tree, double now
   double last_scan_s = 0;
   for (const auto& [id, task] : tree.tasks()) last_scan_s = std::max(last_scan_s, task.last_ran_s);
   for (const auto& [id, task] : tree.tasks()) {
-    if (last_scan_s - (settings_.kernel_only ? task.last_kernel_s : task.last_ran_s) > 0.1) continue;
+    if (last_scan_s - task.last_ran_s > 0.1) continue;
     // A fresh child is about to exec, perhaps a setuid program, or to ask its own parent to trace it.
     if (id.thread == id.process && task.status.forked_without_exec && now - task.first_seen_s < 0.02) continue;
     found.push_back(id);
@@ -40,20 +40,23 @@ std::vector<ThreadId> PtraceSampler::candidates(const TaskTree& tree, double now
   return found;
 }
 
-bool PtraceSampler::tick(const TaskTree& tree, Tracer& tracer) {
+bool PtraceSampler::tick(const TaskTree& tree, Tracer& tracer, TracingPolicy& policy) {
   const double now = now_s();
   if (now < due_s_) return false;
-  const double period_s = 1 / settings_.rate_hz;
+  const double period_s = (settings_.slows_down && taken_ > 3 * fewest_samples ? 2 : 1) / settings_.rate_hz;
   due_s_ = now + period_s * (0.5 + dice_.fraction());  // uneven, so as not to fall into step with the program
   std::size_t wanted = settings_.cpu_count;
   std::size_t looks = 4 * wanted + 8;
   for (const ThreadId id : candidates(tree, now)) {
     if (wanted == 0 || looks-- == 0) break;
-    // Interrupting a blocked thread would wake it.
+
     const std::optional<TaskStatus> status = parse_stat(read_or_empty(thread_file(id.process, id.thread, "stat")));
-    if (!status || status->state != 'R') continue;
+    if (status && status->state == 'S') policy.note_asleep(id);
+    if (!status || status->state != 'R' || tracer.traces(id)) continue;
     last_ = id;
-    if (tracer.interrupt(id, [this, id, faults = status->faults, period_s] { take_sample(id, faults, period_s); }))
+    if (!policy.may_interrupt(id)) continue;
+    if (tracer.interrupt(
+            id, [this, id, faults = status->faults, period_s, &policy] { take_sample(id, faults, period_s, policy); }))
       --wanted;
   }
   if (threads_.size() > 2 * tree.tasks().size() + 64) {
@@ -62,9 +65,11 @@ bool PtraceSampler::tick(const TaskTree& tree, Tracer& tracer) {
   return wanted < settings_.cpu_count;
 }
 
-void PtraceSampler::take_sample(ThreadId id, u64 faults, double period_s) {
+void PtraceSampler::take_sample(ThreadId id, u64 faults, double period_s, TracingPolicy& policy) {
   const std::optional<trace::StoppedState> state = trace::read_state(id.thread);
   if (!state) return;
+  policy.note_stop(id, state->system_call);
+  ++taken_;
   // A sample stands for the CPU time since the last one, which the stop has just brought up to date.
   const double running_s = parse_schedstat(read_or_empty(thread_file(id.process, id.thread, "schedstat")))
                                .value_or(ScheduleTimes{})
@@ -80,7 +85,7 @@ void PtraceSampler::take_sample(ThreadId id, u64 faults, double period_s) {
   } else if (looks_like_page_fault(state->registers, is_first ? faults : faults - before.faults, seconds)) {
     activity = Activity::page_fault;
   }
-  if (settings_.kernel_only && activity == Activity::user) return;
+
   samples_.push_back({id,
                       activity,
                       seconds,

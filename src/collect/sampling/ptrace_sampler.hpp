@@ -2,27 +2,25 @@
 
 #include "collect/sampling/task_tree.hpp"
 #include "collect/sampling/tracer.hpp"
+#include "collect/sampling/tracing_policy.hpp"
 
 namespace whystall {
 
-// Samples running threads by stopping each for a moment. It needs nothing but the right to trace them.
+// Samples running threads by stopping each for a moment. It is for machines that refuse `perf_event_open`.
 class PtraceSampler {
  public:
   struct Settings {
     double rate_hz = 0;
     std::size_t cpu_count = 1;
-    // Only for threads that spend time in the kernel, where a timer that may not see it takes the other samples.
-    bool kernel_only = false;
+    bool slows_down = false;  // to half the rate, once there are enough samples for a verdict
   };
 
   explicit PtraceSampler(Settings settings) : settings_{settings} {}
 
   // Interrupts the threads that are due, and says if there were any. The tracer's `serve` then takes their samples.
-  bool tick(const TaskTree& tree, Tracer& tracer);
+  bool tick(const TaskTree& tree, Tracer& tracer, TracingPolicy& policy);
   void collect(std::vector<Event>& events);
   [[nodiscard]] double due_s() const { return due_s_; }
-  // Leaves the thread's time since its last sample out of the next one.
-  void forget(ThreadId id) { threads_.erase(id); }
 
  private:
   struct Seen {
@@ -31,10 +29,11 @@ class PtraceSampler {
   };
 
   [[nodiscard]] std::vector<ThreadId> candidates(const TaskTree& tree, double now) const;
-  void take_sample(ThreadId id, u64 faults, double period_s);
+  void take_sample(ThreadId id, u64 faults, double period_s, TracingPolicy& policy);
 
   Settings settings_;
   double due_s_ = 0;
+  u64 taken_ = 0;
   ThreadId last_;  // where the next round starts
   Dice dice_;
   std::map<ThreadId, Seen> threads_;

@@ -10,22 +10,17 @@ namespace {
 // Primes, so as not to fall into step with the program's own timers.
 constexpr double timer_rate_hz = 997;
 constexpr double ptrace_rate_hz = 797;
-constexpr double kernel_rate_hz = 199;
 
 }  // namespace
 
 Expected<Samplers> Samplers::open(const MeasureOptions& options, const Machine& machine,
                                   const std::vector<pid_t>& processes, Hindrances& hindrances) {
   Samplers samplers;
-  samplers.attached_ = !options.processes.empty();
+  const bool is_attached = !options.processes.empty();
   const auto rate_or = [&](double usual_hz) { return options.rate_hz > 0 ? options.rate_hz : usual_hz; };
   if (options.sampler != SamplerChoice::ptrace) {
-    TimerSampler::Settings settings{{},
-                                    machine.online_cpus,
-                                    rate_or(timer_rate_hz),
-                                    !samplers.attached_,
-                                    options.detail == Detail::full,
-                                    options.sharers};
+    TimerSampler::Settings settings{
+        {}, machine.online_cpus, rate_or(timer_rate_hz), !is_attached, options.detail == Detail::full, options.sharers};
     TaskTree tree{processes};
     tree.scan();
     for (const auto& [id, task] : tree.tasks()) settings.threads.push_back(id.thread);
@@ -35,53 +30,49 @@ Expected<Samplers> Samplers::open(const MeasureOptions& options, const Machine& 
       samplers.timer_ = std::move(*timer);
       // The kernel reports only mappings that are made from now on.
       for (const auto& [id, task] : tree.tasks()) {
-        if (samplers.attached_) samplers.maps_.refresh(id.process, task.status.image, 0, samplers.pending_);
+        if (is_attached) samplers.maps_.refresh(id, task.status.image, 0, samplers.pending_);
       }
     } else {
       hindrances.timer_problem = explain_timer_refusal(timer.problem(), machine);
     }
   }
-  const bool has_timer = samplers.timer_.has_value();
-  // Splitting kernel time is not worth a system call cut short.
-  if (options.ptrace && (!has_timer || (!samplers.timer_->sees_kernel() && trace::repairs_calls))) {
-    samplers.ptrace_.emplace(PtraceSampler::Settings{has_timer ? kernel_rate_hz : rate_or(ptrace_rate_hz),
-                                                     machine.online_cpus.size(), has_timer});
-  }
+  if (samplers.timer_ && !samplers.timer_->sees_kernel() && native_instruction_set != InstructionSet::none)
+    samplers.probe_.emplace();
+  if (!samplers.timer_ && options.ptrace)
+    samplers.ptrace_.emplace(PtraceSampler::Settings{rate_or(ptrace_rate_hz), machine.online_cpus.size(),
+                                                     options.rate_hz == 0 && options.splits.interval_s == 0});
   return samplers;
 }
 
-void Samplers::tick(const TaskTree& tree, Tracer& tracer) {
-  if (ptrace_ && ptrace_->tick(tree, tracer)) tracer.serve(0.0003);
+void Samplers::tick(const TaskTree& tree, Tracer& tracer, TracingPolicy& policy) {
+  if (probe_) probe_->tick(tree);
+  if (ptrace_ && ptrace_->tick(tree, tracer, policy)) tracer.serve(0.0003);
 }
 
 std::vector<Event> Samplers::collect(const TaskTree& tree) {
   std::vector<Event> events = std::exchange(pending_, {});
   if (timer_) timer_->collect(events);
   if (ptrace_) ptrace_->collect(events);
+  if (probe_) {
+    for (const Event& event : events) {
+      if (const Sample* sample = std::get_if<Sample>(&event)) probe_->note(*sample);
+    }
+    for (Sample& sample : probe_->take_samples()) events.emplace_back(std::move(sample));
+  }
   if (timer_) return events;
   std::vector<Event> followed;
   for (Event& event : events) {
     if (const Sample* sample = std::get_if<Sample>(&event)) {
       const auto task = tree.tasks().find(sample->id);
-      maps_.refresh(sample->id.process, task != tree.tasks().end() ? task->second.status.image : 0,
-                    sample->registers.ip, followed);
+      maps_.refresh(sample->id, task != tree.tasks().end() ? task->second.status.image : 0, sample->registers.ip,
+                    followed);
     }
     followed.push_back(std::move(event));
   }
   return followed;
 }
 
-void Samplers::forget(ThreadId id) {
-  if (ptrace_) ptrace_->forget(id);
-}
-
 double Samplers::due_s() const { return ptrace_ ? ptrace_->due_s() : std::numeric_limits<double>::max(); }
-
-Inspector::Bursts Samplers::bursts() const {
-  if (timer_) return Inspector::Bursts::perf;
-  // A breakpoint that outlived its tracer would kill a process that is not ours to risk.
-  return attached_ ? Inspector::Bursts::none : Inspector::Bursts::ptrace;
-}
 
 void Samplers::summarise(Profile& profile) const {
   profile.summary.sampler = ptrace_ && !profile.hindrances.ptrace_problem ? "ptrace" : "none";

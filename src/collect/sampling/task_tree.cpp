@@ -27,7 +27,21 @@ void TaskTree::scan() {
   tasks_ = std::move(found);
   processes_.clear();
   for (const auto& [process, status] : living) processes_.insert(process);
+  count_unwaited(living);
   account(std::move(living));
+}
+
+// Every process has page faults, and a parent's count of them grows when it reaps one. That shows by the next scan.
+void TaskTree::count_unwaited(const std::map<pid_t, TaskStatus>& statuses) {
+  bool has_reaped = false;
+  u64 gone = 0;
+  for (const auto& [process, old] : statuses_) {
+    const auto now = statuses.find(process);
+    gone += now == statuses.end() ? 1U : 0U;
+    has_reaped = has_reaped || (now != statuses.end() && now->second.reaped_faults > old.reaped_faults);
+  }
+  unwaited_ += has_reaped ? 0 : just_gone_;
+  just_gone_ = has_reaped ? 0 : gone;
 }
 
 // A reaped child's time shows up again in its parent, at this scan or the next. One that nobody waits for keeps it.

@@ -38,7 +38,11 @@ class TaskTree {
   [[nodiscard]] CpuTimes living_cpu() const { return living_cpu_; }
   [[nodiscard]] double runnable_s() const { return runnable_s_; }
 
+  // How many ended without a parent that waited for them. The kernel then keeps no account of their time.
+  [[nodiscard]] u64 unwaited_processes() const { return unwaited_; }
+
  private:
+  void count_unwaited(const std::map<pid_t, TaskStatus>& statuses);
   void account(std::map<pid_t, TaskStatus> statuses);
   // Returns whether the thread has run since the last scan.
   bool scan_thread(ThreadId id, double now, std::map<ThreadId, Task>& into);
@@ -50,6 +54,8 @@ class TaskTree {
   CpuTimes cpu_;
   CpuTimes living_cpu_;
   double runnable_s_ = 0;
+  u64 unwaited_ = 0;
+  u64 just_gone_ = 0;  // at the last scan, and not yet seen to be reaped
 };
 
 }  // namespace whystall

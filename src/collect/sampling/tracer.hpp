@@ -2,53 +2,53 @@
 
 #include <functional>
 #include <list>
-
-#include "base/problem.hpp"
 #include "model/sample.hpp"
-#include "os/call_repair.hpp"
+#include "os/ptrace.hpp"
 
 namespace whystall {
 
-// Holds threads for a moment each. A thread is traced only from its interruption to its release, so forks, execs
-// and signals in between run untraced and exactly as without us.
+// Why ptrace refused, unless it was only that the thread had ended.
+std::optional<Problem> refusal_in(Problem problem, ThreadId id);
+
+// Stops threads for a sample each, where there is no timer. A thread is traced only from its interruption to its
+// release, so forks, execs and signals in between run untraced and exactly as without us.
 class Tracer {
  public:
   using Visit = std::function<void()>;
-  using MayTrace = std::function<bool(pid_t process)>;
 
   // `own_child` is reaped by its owner, never by the tracer.
-  Tracer(pid_t own_child, MayTrace may_trace) : own_child_{own_child}, may_trace_{std::move(may_trace)} {}
+  explicit Tracer(pid_t own_child) : own_child_{own_child} {}
   Tracer(const Tracer&) = delete;
   Tracer& operator=(const Tracer&) = delete;
-  ~Tracer();
+  ~Tracer() { finish(); }
 
-  // Asks a thread to stop; a later `serve` calls `visit` while it is held. False if the thread cannot be traced.
+  // Asks a thread to stop; a later `serve` calls `visit` while it is stopped. False if the thread cannot be traced.
   bool interrupt(ThreadId id, Visit visit);
   // Visits and releases the threads that have stopped, waiting up to `patience_s` for the others.
   void serve(double patience_s);
   // Releases every thread without a visit.
   void finish();
 
-  [[nodiscard]] bool holds(ThreadId id) const;
+  [[nodiscard]] bool traces(ThreadId id) const;
+  [[nodiscard]] bool is_idle() const { return traced_.empty(); }
+  // Whether a thread is about to stop, so that any long work of ours would keep it waiting.
+  [[nodiscard]] bool expects_stop() const;
   [[nodiscard]] double held_s() const { return held_s_; }
   // Why the kernel refused, if it never once agreed.
   [[nodiscard]] std::optional<Problem> refusal() const { return ever_seized_ ? std::nullopt : refusal_; }
 
  private:
-  struct Hold {
+  struct Traced {
     ThreadId id;
     Visit visit;
-    std::optional<trace::Remainder> remainder{};
-    bool in_call = false;  // the remainder's call has begun
+    double since_s = 0;
   };
 
-  // Takes the thread one step towards its release. True once it is no longer ours.
-  bool advance(Hold& hold);
-  static bool advance_remainder(Hold& hold, trace::Remainder& remainder, bool at_call, int signal);
+  // True once the thread is no longer ours.
+  bool release_if_stopped(Traced& traced);
 
   pid_t own_child_;
-  MayTrace may_trace_;
-  std::list<Hold> holds_;
+  std::list<Traced> traced_;
   double held_s_ = 0;
   bool ever_seized_ = false;
   std::optional<Problem> refusal_;

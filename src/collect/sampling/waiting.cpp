@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "os/memory.hpp"
 
 namespace whystall {
 namespace {
@@ -142,7 +143,7 @@ std::string system_call_name(long number) {
 
 std::vector<u8> read_stack(pid_t thread, u64 stack_pointer) {
   std::vector<u8> stack(stack_pointer == 0 ? 0 : stack_bytes);
-  stack.resize(memory_of(thread)(stack_pointer, stack));
+  stack.resize(resident_memory_of(thread)(stack_pointer, stack));
   return stack;
 }
 

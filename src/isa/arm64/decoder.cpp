@@ -2,6 +2,7 @@
 #include <capstone/capstone.h>
 #include <fmt/core.h>
 
+#include "base/shared_library.hpp"
 #include "isa/decoder.hpp"
 
 namespace whystall {
@@ -280,14 +281,18 @@ bool is_taken(const Instruction& branch, const Registers& registers) {
 std::string print(Bytes code, u64 address) {
   if (code.size() < 4) return {};
   std::string text = fmt::format(".inst {:#010x}", load<u32>(code.data()));
+  // Linking it would add a third to the start of every command.
+  static const Expected<SharedLibrary> library =
+      SharedLibrary::load(fmt::format("libcapstone.so.{}", CS_API_MAJOR).c_str(), "libcapstone");
   csh capstone = 0;
-  if (cs_open(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &capstone) != CS_ERR_OK) return text;
+  if (!library || WHYSTALL_FUNCTION(*library, cs_open)(CS_ARCH_ARM64, CS_MODE_LITTLE_ENDIAN, &capstone) != CS_ERR_OK)
+    return text;
   cs_insn* found = nullptr;
-  if (cs_disasm(capstone, code.data(), 4, address, 1, &found) == 1) {
+  if (WHYSTALL_FUNCTION(*library, cs_disasm)(capstone, code.data(), 4, address, 1, &found) == 1) {
     text = fmt::format("{}{}{}", found->mnemonic, found->op_str[0] != 0 ? " " : "", found->op_str);
-    cs_free(found, 1);
+    WHYSTALL_FUNCTION(*library, cs_free)(found, 1);
   }
-  cs_close(&capstone);
+  WHYSTALL_FUNCTION(*library, cs_close)(&capstone);
   return text;
 }
 

@@ -8,7 +8,6 @@
 #include "os/perf_event.hpp"
 
 namespace whystall {
-namespace {
 
 perf_event_attr breakpoint_attributes(u64 address) {
   perf_event_attr attributes{};
@@ -28,9 +27,7 @@ perf_event_attr breakpoint_attributes(u64 address) {
   return attributes;
 }
 
-}  // namespace
-
-Expected<Burst> perf_burst(const BurstRequest& request) {
+Expected<Burst> take_burst(const BurstRequest& request) {
   std::vector<Descriptor> events;
   for (const u64 address : request.addresses) {
     Expected<Descriptor> event = open_perf_event(breakpoint_attributes(address), request.id.thread, -1);
