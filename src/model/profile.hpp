@@ -11,6 +11,8 @@ namespace whystall {
 // Below these, a share's margin is too wide to name a cause.
 constexpr u64 fewest_samples = 100;
 constexpr u64 fewest_part_samples = 20;
+// With these, the margin from sampling is at most 3 points, and the samplers slow down to cost less.
+constexpr u64 plenty_of_samples = 1000;
 // A shorter run is mostly start-up, and the kernel splits its CPU time by only a few ticks.
 constexpr double shortest_judged_s = 0.08;
 

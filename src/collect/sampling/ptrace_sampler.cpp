@@ -21,6 +21,11 @@ bool looks_like_page_fault([[maybe_unused]] const Registers& registers, u64 new_
 #endif
 }
 
+double slowing_after(u64 samples) {
+  if (samples >= plenty_of_samples) return 4;
+  return samples > 3 * fewest_samples ? 2 : 1;
+}
+
 }  // namespace
 
 std::vector<ThreadId> PtraceSampler::candidates(const TaskTree& tree, double now) const {
@@ -43,7 +48,7 @@ std::vector<ThreadId> PtraceSampler::candidates(const TaskTree& tree, double now
 bool PtraceSampler::tick(const TaskTree& tree, Tracer& tracer, TracingPolicy& policy) {
   const double now = now_s();
   if (now < due_s_) return false;
-  const double period_s = (settings_.slows_down && taken_ > 3 * fewest_samples ? 2 : 1) / settings_.rate_hz;
+  const double period_s = (settings_.slows_down ? slowing_after(taken_) : 1) / settings_.rate_hz;
   due_s_ = now + period_s * (0.5 + dice_.fraction());  // uneven, so as not to fall into step with the program
   std::size_t wanted = settings_.cpu_count;
   std::size_t looks = 4 * wanted + 8;

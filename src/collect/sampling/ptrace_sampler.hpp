@@ -12,7 +12,7 @@ class PtraceSampler {
   struct Settings {
     double rate_hz = 0;
     std::size_t cpu_count = 1;
-    bool slows_down = false;  // to half the rate, once there are enough samples for a verdict
+    bool slows_down = false;  // to a half and then a quarter of the rate, as samples gather
   };
 
   explicit PtraceSampler(Settings settings) : settings_{settings} {}

@@ -18,9 +18,15 @@ Expected<Samplers> Samplers::open(const MeasureOptions& options, const Machine& 
   Samplers samplers;
   const bool is_attached = !options.processes.empty();
   const auto rate_or = [&](double usual_hz) { return options.rate_hz > 0 ? options.rate_hz : usual_hz; };
+  const bool slows_down = options.rate_hz == 0 && options.splits.interval_s == 0;
   if (options.sampler != SamplerChoice::ptrace) {
-    TimerSampler::Settings settings{
-        {}, machine.online_cpus, rate_or(timer_rate_hz), !is_attached, options.detail == Detail::full, options.sharers};
+    TimerSampler::Settings settings{{},
+                                    machine.online_cpus,
+                                    rate_or(timer_rate_hz),
+                                    !is_attached,
+                                    options.detail == Detail::full,
+                                    options.sharers,
+                                    slows_down};
     TaskTree tree{processes};
     tree.scan();
     for (const auto& [id, task] : tree.tasks()) settings.threads.push_back(id.thread);
@@ -39,8 +45,7 @@ Expected<Samplers> Samplers::open(const MeasureOptions& options, const Machine& 
   if (samplers.timer_ && !samplers.timer_->sees_kernel() && native_instruction_set != InstructionSet::none)
     samplers.probe_.emplace();
   if (!samplers.timer_ && options.ptrace)
-    samplers.ptrace_.emplace(PtraceSampler::Settings{rate_or(ptrace_rate_hz), machine.online_cpus.size(),
-                                                     options.rate_hz == 0 && options.splits.interval_s == 0});
+    samplers.ptrace_.emplace(PtraceSampler::Settings{rate_or(ptrace_rate_hz), machine.online_cpus.size(), slows_down});
   return samplers;
 }
 

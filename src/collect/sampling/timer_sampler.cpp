@@ -8,6 +8,7 @@
 
 #include "collect/sampling/perf_records.hpp"
 #include "collect/sampling/waiting.hpp"
+#include "model/profile.hpp"
 
 namespace whystall {
 namespace {
@@ -49,74 +50,116 @@ perf_event_attr timer_attributes(const TimerSampler::Settings& settings) {
 
 }  // namespace
 
-Expected<TimerSampler> TimerSampler::open(const Settings& settings) {
-  perf_event_attr attributes = timer_attributes(settings);
-  TimerSampler sampler;
-  sampler.period_s_ = 1 / settings.rate_hz;
-  sampler.has_calls_ = settings.wants_calls;
+Expected<TimerSampler::Timer> TimerSampler::Timer::open(const perf_event_attr& attributes, const Settings& settings) {
+  Timer timer{static_cast<double>(attributes.sample_period) / 1e9};
   for (const int cpu : settings.cpus) {
-    std::optional<Problem> problem = sampler.open_on(cpu, attributes, settings);
-    // Kernels before 4.1 have only their own clock.
-    if (problem && sampler.cpus_.empty() && problem->error_number == EINVAL) {
-      attributes.use_clockid = 0;
-      attributes.clockid = 0;
-      sampler.has_our_clock_ = false;
-      problem = sampler.open_on(cpu, attributes, settings);
+    std::vector<Descriptor> events;
+    for (const pid_t thread : settings.threads) {
+      Expected<Descriptor> event = open_perf_event(attributes, thread, cpu);
+      if (!event && event.problem().error_number == ESRCH) continue;  // it has just exited
+      if (!event) return event.problem();
+      events.push_back(std::move(*event));
     }
-    if (problem && sampler.cpus_.empty() && problem->error_number == EACCES) {
-      attributes.exclude_kernel = 1;
-      sampler.sees_kernel_ = false;
-      problem = sampler.open_on(cpu, attributes, settings);
-    }
-    if (problem) return *problem;
+    if (!events.empty()) timer.events.push_back(std::move(events));
   }
-  return sampler;
+  return timer;
 }
 
-std::optional<Problem> TimerSampler::open_on(int cpu, const perf_event_attr& attributes, const Settings& settings) {
-  const std::size_t slot = cpus_.size();
-  for (const pid_t thread : settings.threads) {
-    Expected<Descriptor> event = open_perf_event(attributes, thread, cpu);
-    if (!event && event.problem().error_number == ESRCH) continue;  // it has just exited
-    if (!event) return event.problem();
-    if (cpus_.size() > slot) {
-      if (!redirect_output(*event, cpus_[slot].owner))
-        return system_problem("cannot share a buffer for samples", errno);
-      others_.push_back(std::move(*event));
-      continue;
-    }
-    Expected<Ring> ring = Ring::map(*event, ring_bytes(settings));
+std::optional<Problem> TimerSampler::Timer::map_rings(std::size_t bytes) {
+  for (const std::vector<Descriptor>& of_cpu : events) {
+    Expected<Ring> ring = Ring::map(of_cpu.front(), bytes);
     if (!ring) return ring.problem();
-    cpus_.push_back({std::move(*event), std::move(*ring)});
+    rings.push_back(std::move(*ring));
+    for (const Descriptor& other : std::span{of_cpu}.subspan(1)) {
+      if (!redirect_output(other, of_cpu.front())) return system_problem("cannot share a buffer for samples", errno);
+    }
   }
   return std::nullopt;
 }
 
-void TimerSampler::collect(std::vector<Event>& events) {
-  std::vector<std::pair<u64, Event>> timed;
-  for (PerCpu& cpu : cpus_) {
-    cpu.ring.drain([&](const perf_event_header& header, Bytes body) {
+void TimerSampler::Timer::enable() const {
+  for (const std::vector<Descriptor>& of_cpu : events) {
+    for (const Descriptor& event : of_cpu) set_enabled(event, true);
+  }
+}
+
+Expected<TimerSampler> TimerSampler::open(const Settings& settings) {
+  perf_event_attr attributes = timer_attributes(settings);
+  TimerSampler sampler;
+  sampler.has_calls_ = settings.wants_calls;
+  sampler.ring_bytes_ = ring_bytes(settings);
+  Expected<Timer> timer = Timer::open(attributes, settings);
+  // Kernels before 4.1 have only their own clock.
+  if (!timer && timer.problem().error_number == EINVAL) {
+    attributes.use_clockid = 0;
+    attributes.clockid = 0;
+    sampler.has_our_clock_ = false;
+    timer = Timer::open(attributes, settings);
+  }
+  if (!timer && timer.problem().error_number == EACCES) {
+    attributes.exclude_kernel = 1;
+    sampler.sees_kernel_ = false;
+    timer = Timer::open(attributes, settings);
+  }
+  if (!timer) return timer.problem();
+  if (std::optional<Problem> problem = timer->map_rings(sampler.ring_bytes_)) return *problem;
+  sampler.timer_ = std::move(*timer);
+
+  // A thread of a running process could be born between the two openings, and inherit only the first timer.
+  if (!settings.slows_down || !settings.from_exec) return sampler;
+  attributes.sample_period *= 2;
+  attributes.enable_on_exec = 0;
+  if (Expected<Timer> slower = Timer::open(attributes, settings)) sampler.slower_ = std::move(*slower);
+  return sampler;
+}
+
+void TimerSampler::drain(Timer& timer, bool wants_samples, Timed& into) {
+  for (Ring& ring : timer.rings) {
+    ring.drain([&](const perf_event_header& header, Bytes body) {
       PerfRecord record = parse_record(header, body, has_calls_);
       lost_ += record.lost;
       throttled_ = throttled_ || record.throttled;
-      if (record.event) timed.emplace_back(record.time_ns, std::move(*record.event));
+      if (!record.event) return;
+      if (Sample* sample = std::get_if<Sample>(&*record.event)) {
+        if (!wants_samples) return;
+        sample->seconds = timer.period_s;
+        sample->time_ns = has_our_clock_ ? record.time_ns : 0;
+        ++samples_;
+      }
+      forks_ += std::holds_alternative<Forked>(*record.event) ? 1U : 0U;
+      into.emplace_back(record.time_ns, std::move(*record.event));
     });
   }
-  std::ranges::stable_sort(timed, {}, &std::pair<u64, Event>::first);
-  for (auto& [time_ns, event] : timed) {
-    if (Sample* sample = std::get_if<Sample>(&event)) {
-      sample->seconds = period_s_;
-      sample->time_ns = has_our_clock_ ? time_ns : 0;
-    }
-    events.push_back(std::move(event));
+}
+
+void TimerSampler::slow_down_if_due() {
+  if (!slower_) return;
+  // A task that ends within one period is never sampled, so a program that starts many keeps the full rate.
+  if (forks_ > 32 + 2 * timer_.events.size()) return slower_.reset();
+  if (samples_ < plenty_of_samples) return;
+  if (slower_->map_rings(ring_bytes_)) return slower_.reset();
+  slower_->enable();
+}
+
+void TimerSampler::collect(std::vector<Event>& events) {
+  Timed timed;
+  const bool takes_over = slower_ && !slower_->rings.empty();
+  if (takes_over) {
+    slower_->enable();  // again, for any thread that was being born the first time
+    drain(*slower_, false, timed);
   }
+  drain(timer_, true, timed);
+  if (takes_over) timer_ = *std::exchange(slower_, std::nullopt);
+  slow_down_if_due();
+  std::ranges::stable_sort(timed, {}, &Timed::value_type::first);
+  for (auto& [time_ns, event] : timed) events.push_back(std::move(event));
 }
 
 std::vector<int> TimerSampler::descriptors() const {
   // An event whose thread has ended is always ready, and would keep us from sleeping.
   std::vector<pollfd> owners;
-  owners.reserve(cpus_.size());
-  for (const PerCpu& cpu : cpus_) owners.push_back({cpu.owner.get(), 0, 0});
+  owners.reserve(timer_.events.size());
+  for (const std::vector<Descriptor>& of_cpu : timer_.events) owners.push_back({of_cpu.front().get(), 0, 0});
   ::poll(owners.data(), owners.size(), 0);
   std::vector<int> live;
   for (const pollfd& owner : owners) {

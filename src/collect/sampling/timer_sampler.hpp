@@ -15,6 +15,7 @@ class TimerSampler {
     bool from_exec = false;
     bool wants_calls = false;
     std::size_t sharers = 1;  // samplers of the same user on this machine, who share a limit on locked memory
+    bool slows_down = false;  // to half the rate, once there are plenty of samples
   };
 
   // Takes samples in kernel mode too, if the user may.
@@ -30,20 +31,32 @@ class TimerSampler {
   [[nodiscard]] bool throttled() const { return throttled_; }
 
  private:
-  struct PerCpu {
-    Descriptor owner;
-    Ring ring;
+  // One event for each CPU and thread. Those of a CPU write into one ring.
+  struct Timer {
+    double period_s = 0;
+    std::vector<std::vector<Descriptor>> events{};
+    std::vector<Ring> rings{};  // none until it is to run
+
+    static Expected<Timer> open(const perf_event_attr& attributes, const Settings& settings);
+    std::optional<Problem> map_rings(std::size_t bytes);
+    void enable() const;
   };
+  using Timed = std::vector<std::pair<u64, Event>>;
 
   TimerSampler() = default;
-  std::optional<Problem> open_on(int cpu, const perf_event_attr& attributes, const Settings& settings);
+  void drain(Timer& timer, bool wants_samples, Timed& into);
+  void slow_down_if_due();
 
-  std::vector<PerCpu> cpus_;
-  std::vector<Descriptor> others_;  // further threads, which write into those rings
-  double period_s_ = 0;
+  Timer timer_;
+  // The kernel cannot change the period of the timers that threads have inherited. So they inherit a slower one as
+  // well, which is off until it takes over.
+  std::optional<Timer> slower_;
+  std::size_t ring_bytes_ = 0;
   bool sees_kernel_ = true;
   bool has_calls_ = false;
   bool has_our_clock_ = true;
+  u64 samples_ = 0;
+  u64 forks_ = 0;
   u64 lost_ = 0;
   bool throttled_ = false;
 };
