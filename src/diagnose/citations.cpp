@@ -66,8 +66,13 @@ void cite(const Verification& verification, Result& result) {
 void cite(const MemoryProfile& memory, Result& result) {
   for (Hotspot& spot : result.hotspots) {
     if (spot.cause != Cause::memory || !spot.observed.level) continue;
-    const auto level =
-        std::ranges::find(memory.levels, upper(name(*spot.observed.level)), &MemoryProfile::CacheLevel::name);
+    auto level = std::ranges::find(memory.levels, upper(name(*spot.observed.level)), &MemoryProfile::CacheLevel::name);
+    // A guest's neighbours can leave it nothing of a listed cache. The size of the data then picks the level.
+    if (level == memory.levels.end() && spot.observed.footprint_bytes) {
+      level = std::ranges::find_if(memory.levels, [&](const MemoryProfile::CacheLevel& each) {
+        return each.bytes == 0 || static_cast<double>(each.bytes) >= *spot.observed.footprint_bytes;
+      });
+    }
     const auto single = std::ranges::find_if(memory.bandwidth, [](const MemoryProfile::Bandwidth& each) {
       return each.kind == "read" && each.threads == 1;
     });

@@ -7,6 +7,7 @@
 #include "base/table.hpp"
 #include "data/advice.hpp"
 #include "diagnose/advice.hpp"
+#include "diagnose/citations.hpp"
 #include "diagnose/conclude.hpp"
 #include "diagnose/findings.hpp"
 #include "diagnose/verdict.hpp"
@@ -155,6 +156,23 @@ TEST(Conclude, MakesNoSystemCall) {
                 testing::ExitedWithCode(0), "")
         << name;
   }
+}
+
+TEST(Citations, TheFootprintPicksTheLevelWhereAListedCacheWasNotFound) {
+  MemoryProfile memory;
+  memory.levels = {{"L1", 32 * kib, 2}, {"L2", mib, 6}, {"DRAM", 0, 150}};
+  const auto advice_for = [&](Level level, u64 bytes) {
+    Result result;
+    Hotspot& spot = result.hotspots.emplace_back();
+    spot.cause = Cause::memory;
+    spot.observed = {"dependent", static_cast<double>(bytes), level};
+    cite(memory, result);
+    return spot.advice;
+  };
+  EXPECT_THAT(advice_for(Level::l2, mib), HasSubstr("from L2 takes 6 ns"));
+  EXPECT_THAT(advice_for(Level::l3, 40 * mib), HasSubstr("from DRAM takes 150 ns"));
+  memory.levels.pop_back();
+  EXPECT_EQ(advice_for(Level::l3, 40 * mib), "");
 }
 
 }  // namespace
