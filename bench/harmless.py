@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 
 STRESSORS = "pipe fifo splice sendfile sock poll epoll futex signal sigq sigsuspend nanosleep getrandom urandom zero fork seccomp"
+PYTHON_SUITES = "test_signal test_socket test_subprocess test_eintr test_threading"
 SAMPLERS = {"timer": ["--sampler", "timer", "-I", "10"], "ptrace": ["--sampler", "ptrace"]}
 SKIPPED = 77
 
@@ -41,7 +42,7 @@ def suites_of(folder: str, is_quick: bool) -> dict[str, list[str]]:
     python = [sys.executable, "-m", "test", "-v", "--randseed", "1"]
     if is_quick:
         return {**suites, "test_signal": [*python, "test_signal", "-m", "PosixTests", "-m", "WakeupSignalTests"]}
-    return {**suites, **{name: [*python, name] for name in ("test_signal", "test_socket", "test_subprocess", "test_eintr", "test_threading")}}
+    return {**suites, **{name: [*python, name] for name in PYTHON_SUITES.split()}}
 
 
 def outcome_of(command: list[str], name: str, folder: str) -> tuple[int, list[str]]:

@@ -58,7 +58,7 @@ double serve(double seconds) {
   sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
   auto* any_address = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
-  if (bind(listener, any_address, size) != 0 || listen(listener, 1) != 0 ||
+  if (listener < 0 || bind(listener, any_address, size) != 0 || listen(listener, 1) != 0 ||
       getsockname(listener, any_address, &size) != 0)
     return -1;
   const std::jthread server{[&] {
@@ -69,7 +69,7 @@ double serve(double seconds) {
   }};
   const int client = socket(AF_INET, SOCK_STREAM, 0);
   std::vector<double> times;
-  bool is_open = connect(client, any_address, size) == 0;
+  bool is_open = client >= 0 && connect(client, any_address, size) == 0;
   for (const Clock::time_point start = Clock::now(); is_open && seconds_since(start) < seconds;) {
     const Clock::time_point asked = Clock::now();
     u64 word = 50'000;

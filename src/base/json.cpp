@@ -31,6 +31,7 @@ using Tree =
     rapidjson::GenericDocument<rapidjson::UTF8<>, rapidjson::MemoryPoolAllocator<CheckedAllocator>, CheckedAllocator>;
 using TreeValue = Tree::ValueType;
 
+// NOLINTBEGIN(clang-analyzer-core.NullPointerArithm): it assumes that RapidJSON's stack has a top but no base
 struct ShallowTree : Tree {
   std::size_t depth = 0;
 
@@ -39,6 +40,7 @@ struct ShallowTree : Tree {
   bool EndObject(rapidjson::SizeType size) { return --depth, Tree::EndObject(size); }
   bool EndArray(rapidjson::SizeType size) { return --depth, Tree::EndArray(size); }
 };
+// NOLINTEND(clang-analyzer-core.NullPointerArithm)
 
 // NOLINTEND(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 
@@ -76,6 +78,7 @@ Json::Json(const void* value, std::string_view key, const char* place) : value_{
 Json::Kind Json::kind() const {
   const TreeValue& value = tree_value(value_);
   // Numbers are kept as text, so that no digit is lost. Only a real string follows a quote.
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a string that was parsed in place lies within the text
   if (value.IsString()) return value.GetString()[-1] == '"' ? Kind::string : Kind::number;
   if (value.IsArray()) return Kind::array;
   if (value.IsObject()) return Kind::object;

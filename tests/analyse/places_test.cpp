@@ -8,10 +8,10 @@
 namespace whystall {
 namespace {
 
-constexpr std::size_t program = 1;
+constexpr std::size_t executable = 1;
 constexpr std::size_t library = 2;
-constexpr CodeAddress in_main = code_address(program, 0x110);
-constexpr CodeAddress in_helper = code_address(program, 0x300);
+constexpr CodeAddress in_main = code_address(executable, 0x110);
+constexpr CodeAddress in_helper = code_address(executable, 0x300);
 constexpr CodeAddress in_memcpy = code_address(library, 0x10);
 
 // `main` calls `work` on line 20, and `helper` is on line 30. `work` is twenty one-byte instructions, two on each of
@@ -20,7 +20,7 @@ Profile small_program() {
   Profile profile;
   profile.instruction_set = InstructionSet::x86_64;
   profile.modules = {{"[unknown]"}, {"/app", ModuleKind::file}, {"/lib/libc.so.6", ModuleKind::file}};
-  ModuleCode& app = profile.modules[program];
+  ModuleCode& app = profile.modules[executable];
   app.functions = {{0x100, {0x100, "main"}}, {0x200, {20, "work"}}, {0x300, {16, "helper"}}};
   app.places[0x110].frames = {{"main", "/a.c", 20}};
   app.places[0x300].frames = {{"helper", "/a.c", 30}};
@@ -30,7 +30,7 @@ Profile small_program() {
   return profile;
 }
 
-CodeAddress in_work(u64 instruction) { return code_address(program, 0x200 + instruction); }
+CodeAddress in_work(u64 instruction) { return code_address(executable, 0x200 + instruction); }
 
 // The outermost call comes first.
 void add_stack(Profile& profile, std::initializer_list<CodeAddress> calls, Activity activity, double seconds) {
