@@ -65,13 +65,19 @@ class Monitor(Simulated):
         self.assertAlmostEqual(seconds["fetch"] / sum(seconds.values()), 0.7, delta=0.1)
 
     def test_the_whole_machine_and_the_limit_on_labels(self):
-        busy = self.start(SUBJECT, "branch", "9")
-        found = totals(self.updates("-a", "-p", busy.pid, "--max-targets", "1", "-I", "300", "--count", "3")[-1])
+        # -a attaches to any busy process that it sees. In a PID namespace it sees only ours.
+        confined = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", *([] if os.geteuid() == 0 else ["--map-root-user"])]
+        if subprocess.run([*confined, "true"], capture_output=True).returncode != 0:
+            self.skipTest("a PID namespace is refused here")
+        script = '"$1" branch 9 & "$2" monitor --json -a -p $! --max-targets 1 -I 300 --count 3; exit $?'
+        done = subprocess.run([*confined, "sh", "-c", script, "sh", SUBJECT, WHYSTALL], capture_output=True, text=True, timeout=120)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        found = totals(json.loads(done.stdout.splitlines()[-1]))
         self.assertEqual(set(found), {"all", "other"})
         self.assertGreater(sum(found["all"].values()), 0.2)
 
     def test_a_file_that_cannot_be_written_does_not_stop_it(self):
-        monitor = self.start(WHYSTALL, "monitor", "-a", "-I", "100", "-o", self.file)
+        monitor = self.start(WHYSTALL, "monitor", "-p", self.start("sleep", 120).pid, "-I", "100", "-o", self.file)
         wait_until(self.text)
         sampler = int(Path(f"/proc/{monitor.pid}/task/{monitor.pid}/children").read_text())
         resource.prlimit(sampler, resource.RLIMIT_FSIZE, (10, resource.RLIM_INFINITY))
