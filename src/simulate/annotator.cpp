@@ -1,6 +1,7 @@
 #include "simulate/annotator.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace whystall {
 namespace {
@@ -14,6 +15,16 @@ u64 physical(u64 line) { return scramble(line / page_lines) / page_lines * page_
 u16 distance_to(const std::unordered_map<u64, std::size_t>& last, u64 key, std::size_t now) {
   const auto found = last.find(key);
   return found == last.end() ? 0 : static_cast<u16>(now - found->second);
+}
+
+// Fetching each page is slow, so a replay of scattered data can run out of time before it has filled the model's L1.
+bool has_scattered_data(std::span<const Executed> replay) {
+  constexpr std::size_t many_pages = 32;
+  std::unordered_set<u64> pages;
+  return std::ranges::any_of(replay.first(std::min(replay.size(), Annotator::max_steps)), [&](const Executed& each) {
+    if (each.instruction->accesses_memory()) pages.insert(each.data / line_bytes / page_lines);
+    return pages.size() >= many_pages;
+  });
 }
 
 // The predictor meets a trace's first branches without their history, and misses some only for that reason.
@@ -94,6 +105,7 @@ void Annotator::note_writes(const Replay& replay, u64 space) {
 Trace Annotator::annotate(const Replay& replay, SeenAddresses& addresses) {
   const std::span<const Executed> all = replay.executed;
   const u64 space = space_of(replay.id.process);
+  if (has_scattered_data(all)) l1_.fill();
   // Only the start of a replay is an unbiased sample of the time, so that is the part to keep. The caches and the
   // predictor need a history first, and are warmed on the later part.
   for (std::size_t i = replay.kept; i + 1 < all.size(); ++i) observe(all[i], all[i + 1].ip, space);

@@ -20,7 +20,7 @@ Cache::Lookup Cache::access(u64 line) {
     std::swap(displaced, set[way]);
     if (displaced == wanted) return Lookup::hit;
   }
-  return displaced == 0 ? Lookup::cold : Lookup::miss;
+  return displaced == 0 && !is_filled_ ? Lookup::cold : Lookup::miss;
 }
 
 bool StreamDetector::foresees(u64 instruction, u64 line) {

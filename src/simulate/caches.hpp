@@ -19,11 +19,14 @@ class Cache {
 
   Cache(u64 bytes, std::size_t sets);
   Lookup access(u64 line);
+  // Takes the empty ways to hold other data, so that no later lookup is cold.
+  void fill() { is_filled_ = true; }
 
  private:
   std::size_t sets_;
   std::size_t ways_;
   std::vector<u64> lines_;  // the most recent first in each set
+  bool is_filled_ = false;
 };
 
 // Recognises the misses that a prefetcher foresees: runs of neighbouring lines, and one instruction's constant stride.

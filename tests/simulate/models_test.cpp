@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "machine/core_model.hpp"
+#include "simulate/annotator.hpp"
 #include "simulate/caches.hpp"
 #include "simulate/footprint.hpp"
 #include "simulate/pipeline.hpp"
@@ -31,6 +32,21 @@ TEST(Cache, EvictsTheLeastRecentlyUsed) {
   std::vector<Cache::Lookup> outcomes;
   for (const u64 line : {0U, 1U, 0U, 2U, 0U, 1U}) outcomes.push_back(cache.access(line));
   EXPECT_EQ(outcomes, (std::vector{cold, cold, hit, miss, hit, miss}));
+}
+
+TEST(Annotator, AShortFirstReplayMissesOnlyIfItsDataIsScattered) {
+  const Instruction load{
+      .length = 3, .work = Work::move, .reads = {}, .writes = {}, .memory = {.size = 8, .reads = true}};
+  const auto misses = [&](u64 stride_bytes) {
+    std::vector<Executed> executed(101);
+    for (std::size_t i = 0; i < executed.size(); ++i) executed[i] = {0x1000, mib + i * stride_bytes, &load};
+    SeenAddresses addresses;
+    const Trace trace = Annotator{core_model({}, {})}.annotate(
+        {{1, 1}, executed, 100, [](u64 ip) { return code_address(1, ip); }}, addresses);
+    return std::ranges::count_if(trace.steps, [](const Step& step) { return step.data != Reach::l1; });
+  };
+  EXPECT_EQ(misses(line_bytes), 0);
+  EXPECT_EQ(misses(65 * line_bytes), 100);
 }
 
 TEST(StreamDetector, ForeseesRunsAndShortStridesOnly) {

@@ -63,7 +63,9 @@ bool Inspector::is_due(double now) const {
   const double split_gap_s = std::min({interval_s > 0 ? std::max(interval_s / 3, 0.05) : 1e9,
                                        builder_.splits_threads() ? 0.2 : 1e9, is_in_new_region_ ? 0.03 : 1e9});
   const double waited_s = std::min(now - last_look_s_, since_look_.seconds);
-  return waited_s >= split_gap_s ||
+  // So does a new phase that is a tenth of the run so far, or it would be `unknown`.
+  const double uncovered_s = waited_s * share(uncovered_since_look_, since_look_.samples);
+  return waited_s >= split_gap_s || uncovered_s >= std::max(busy_s_ / 10, 0.1) ||
          (waited_s >= gap_s && cost_s_ < starting_budget_s + budget_share * (busy_s_ + waited_s));
 }
 
