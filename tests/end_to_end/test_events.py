@@ -10,6 +10,8 @@ from harness import FIXTURES, Case, ids, needs_perf, needs_x86, unpack_machine
 OWN = ["--catalog", FIXTURES / "catalogs"]
 SKX = ["--force-cpu", "skx", *OWN]
 SERVER = ["--machine", FIXTURES / "machines/server.txt", *OWN]
+# A saved machine keeps the advice the same when the forced CPU is the host's own.
+ELSEWHERE = ["--machine", FIXTURES / "machines/server.txt", "--force-cpu"]
 HYBRID = ["--machine", FIXTURES / "machines/hybrid.txt", *OWN]
 
 
@@ -106,7 +108,7 @@ class Event(Case):
             self.assertIsNone(answer["config"])
             self.assertRegex("{cause} {remedy}".format(**answer["findings"][0]), expected)
         self.assertEqual(good["config"], "0x3c")
-        self.assertIn("whystall catalog update --force-cpu spr", self.whystall("event", "--force-cpu", "spr", "DEMO.OPS").stdout)
+        self.assertIn("whystall catalog update --force-cpu spr", self.whystall("event", *ELSEWHERE, "spr", "DEMO.OPS").stdout)
         self.assertIn("list --cpus", self.whystall("event", "--force-cpu", "z80", "cycles").stderr)
 
     @needs_x86
@@ -156,7 +158,7 @@ class List(Case):
         self.assertEqual([events[name]["countable"] for name in ("DEMO.OPS", "DEMO.WIDE", "UNC_M_DEMO.RD", "UNC_IIO_DEMO", "bus-cycles")],
                          [True, False, True, False, False])
         self.assertIn("+ INST_RETIRED.ANY  [architectural]", self.whystall("list", *SERVER, "inst_ret").stdout)
-        self.assertIn("catalog update --force-cpu zen5", self.whystall("list", "--force-cpu", "zen5", "stall").stderr)
+        self.assertIn("catalog update --force-cpu zen5", self.whystall("list", *ELSEWHERE, "zen5", "stall").stderr)
 
     def test_pmus_and_cpus(self):
         self.assertEqual([(pmu["name"], pmu["kind"]) for pmu in self.json("list", *SERVER, "--pmus")["pmus"]],
