@@ -29,6 +29,13 @@ std::vector<int> allowed_cpus() {
   return cpus;
 }
 
+void leave_cpu(int cpu) {
+  if (::sched_getcpu() != cpu) return;
+  std::vector<int> others = allowed_cpus();
+  std::erase(others, cpu);
+  const Pinning elsewhere{others};
+}
+
 Pinning::Pinning(const std::vector<int>& cpus) : before_{cpus.empty() ? cpus : allowed_cpus()} {
   if (!allow(cpus)) before_.clear();
 }

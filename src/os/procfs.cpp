@@ -78,7 +78,8 @@ std::optional<TaskStatus> parse_stat(std::string_view text) {
                     .reaped_user_s = seconds(16),
                     .reaped_kernel_s = seconds(17),
                     .reaped_faults = number(11) + number(13),
-                    .image = scramble(number(27)) ^ number(28)};
+                    .image = scramble(number(27)) ^ number(28),
+                    .cpu = fields.size() > 36 ? static_cast<int>(number(39)) : -1};
 }
 
 std::optional<ScheduleTimes> parse_schedstat(std::string_view text) {

@@ -26,6 +26,7 @@ struct TaskStatus {
   double reaped_kernel_s = 0;
   u64 reaped_faults = 0;
   u64 image = 0;  // changes at each exec
+  int cpu = -1;   // where it runs, waits to run, or last ran
 };
 
 struct ScheduleTimes {

@@ -122,14 +122,14 @@ class Splits(Case):
         self.assertEqual((pooled.result["runs"], place(pooled.hottest("arithmetic"))), (20, line_of("division")))
 
     @needs_timer
-    def test_the_rate_halves_in_every_thread_and_no_time_is_lost(self):
+    def test_the_rate_falls_in_every_thread_and_no_time_is_lost(self):
         recording = self.folder / "run.whystall"
         late = f"{SUBJECT} divide 1.5 & {SUBJECT} divide 1.5; wait; {SUBJECT} chase 0.6"
         run = self.measure("--record", recording, "sh", "-c", late)
         profile = json.loads(gzip.decompress(recording.read_bytes()))["profile"]
         user_s = profile["seconds"]["user"]
         self.assertAlmostEqual(user_s / run.result["time"]["user_s"], 1, delta=0.25)
-        self.assertAlmostEqual(profile["sampling"]["samples"] / (1000 + (user_s - 1) * 500), 1, delta=0.15)
+        self.assertAlmostEqual(profile["sampling"]["samples"] / (1000 + (user_s - 1) * 250), 1, delta=0.15)
         self.assertEqual(place(run.hottest("memory")), line_of("follow"))
 
     @needs_timer

@@ -30,6 +30,12 @@ bool advance_while(Replayer& replayer, auto goes_on) {
   return true;
 }
 
+// The scheduler often wakes a released thread and us on one CPU, where our next few milliseconds would delay it.
+void make_way_for(ThreadId id) {
+  const std::optional<TaskStatus> status = parse_stat(read_or_empty(thread_file(id.process, id.thread, "stat")));
+  if (status) leave_cpu(status->cpu);
+}
+
 }  // namespace
 
 Inspector::Inspector(ProfileBuilder& builder, TracingPolicy& policy, const CoreModel& core, bool may_replay,
@@ -87,7 +93,11 @@ std::optional<ThreadId> Inspector::step(bool has_timer, double time_s) {
   const auto& [id, unseen] = *chosen;
   ++region_looks_[unseen.region];
   const double held_before_s = held_s_;
-  const bool slowed = !replay(id, has_timer, unseen, time_s) && has_timer && burst(id, unseen.addresses.items());
+  const bool is_replayed = replay(id, has_timer, unseen, time_s);
+  // A burst costs as much as 15 holds, so one replay that ends early in familiar code is put down to bad luck.
+  const bool is_bad_luck = last_replayed_ == id && 2 * uncovered_since_look_ <= since_look_.samples;
+  last_replayed_ = is_replayed ? std::optional{id} : std::nullopt;
+  const bool slowed = !is_replayed && !is_bad_luck && has_timer && burst(id, unseen.addresses.items());
   // While the thread is not held, our work delays the program only if the program could have used our CPU.
   const bool spare_cpu = since_look_.seconds < (static_cast<double>(cpus_) - 0.5) * (now - last_look_s_) && cpus_ > 1;
   const double spent_s = now_s() - now;
@@ -129,6 +139,7 @@ bool Inspector::replay(ThreadId id, bool has_timer, const Unseen& unseen, double
     return hold.is_held() && now_s() < start_s + hold_s && machine->executed().size() <= Annotator::max_steps;
   });
   held_s_ += hold.release();
+  make_way_for(id);
   const std::size_t exact = machine->executed().size();
   if (can_go_on) advance_while(*machine, [&] { return now_s() < start_s + replay_s; });
   const std::span<const Executed> executed = machine->executed();

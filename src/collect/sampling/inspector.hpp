@@ -48,6 +48,7 @@ class Inspector {
   std::map<ThreadId, Unseen> unseen_;
   std::unordered_set<CodeAddress> covered_;
   std::map<RegionId, int> region_looks_;
+  std::optional<ThreadId> last_replayed_;  // if the last look was a useful replay
   bool is_in_new_region_ = false;
   Weight since_look_;
   u64 uncovered_since_look_ = 0;

@@ -107,7 +107,7 @@ Expected<TimerSampler> TimerSampler::open(const Settings& settings) {
 
   // A thread of a running process could be born between the two openings, and inherit only the first timer.
   if (!settings.slows_down || !settings.from_exec) return sampler;
-  attributes.sample_period *= 2;
+  attributes.sample_period *= 4;
   attributes.enable_on_exec = 0;
   if (Expected<Timer> slower = Timer::open(attributes, settings)) sampler.slower_ = std::move(*slower);
   return sampler;

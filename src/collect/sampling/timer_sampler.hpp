@@ -15,7 +15,7 @@ class TimerSampler {
     bool from_exec = false;
     bool wants_calls = false;
     std::size_t sharers = 1;  // samplers of the same user on this machine, who share a limit on locked memory
-    bool slows_down = false;  // to half the rate, once there are plenty of samples
+    bool slows_down = false;  // to a quarter of the rate, once there are plenty of samples
   };
 
   // Takes samples in kernel mode too, if the user may.
