@@ -74,7 +74,8 @@ def main() -> int:
             for sampler, options in SAMPLERS.items():
                 measured = outcome_of([*whystall, *options, *command], name, folder)
                 differences += measured != alone
-                verdict = f"the same, status {alone[0]}" if measured == alone else f"DIFFERS: {measured}, and alone {alone}"
+                # The outcome is shown, since a suite that is broken alone agrees with itself and proves nothing.
+                verdict = f"the same, {alone}" if measured == alone else f"DIFFERS: {measured}, and alone {alone}"
                 print(f"{name}, {sampler}: {verdict}", flush=True)
     return 1 if differences else 0
 
