@@ -39,7 +39,10 @@ def suites_of(folder: str, is_quick: bool) -> dict[str, list[str]]:
     suites = {"go": [f"{folder}/signals"]}
     for name in STRESSORS.split()[:2 if is_quick else None]:
         suites[f"stress-ng {name}"] = ["stress-ng", f"--{name}", "1", "--verify", "--seed", "1", "-t", "1" if is_quick else "2", "-q"]
-    python = [sys.executable, "-m", "test", "-v", "--randseed", "1"]
+    # Without --use, Python skips its slow tests, and so all of test_eintr.
+    python = [sys.executable, "-m", "test", "-v", "--randseed", "1", "--use", "all,-network,-urlfetch"]
+    # A network namespace does not confine VSOCK. On kernels without UDP-Lite, its tests fail differently each time.
+    python += ["--ignore", "*VSOCK*", "--ignore", "*UDPLITE*"]
     if is_quick:
         return {**suites, "test_signal": [*python, "test_signal", "-m", "PosixTests", "-m", "WakeupSignalTests"]}
     return {**suites, **{name: [*python, name] for name in PYTHON_SUITES.split()}}
