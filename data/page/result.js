@@ -109,8 +109,18 @@ function showNumbers(result) {
   section('Counts', firstOf(result.counts, 16, (some) => table(['', '>count', '', '>running'], some.map((count) => [
     [count.time_s !== null && faint(`${count.time_s.toFixed(3)} s `), count.scope && faint(`${count.scope} `), html('code', {}, count.event)],
     count.value === null ? count.status.replace('_', ' ') : value(count.value),
-    [count.unit, count.status === 'estimated' && ' estimated', count.suspect && html('span', {class: 'warning'}, ' not to be trusted')],
+    [count.unit, count.status === 'estimated' && ' estimated', count.margin > 0 && ` ±${value(count.margin)}`,
+      count.suspect && html('span', {class: 'warning'}, ' not to be trusted')],
     count.running_percent !== null && percentText(count.running_percent)]))));
+}
+
+function showSpeeds(title, speeds = [], labelOf) {
+  const figure = (number, digits) => (number === null ? '' : number.toFixed(digits));
+  const known = speeds.filter((speed) => speed.ipc !== null);
+  if (!known.length) return;
+  section(title, table(['', '>self', '>instructions', '>cycles', '>IPC', '>margin', ''], known.map((speed) => [
+    html('code', {}, labelOf(speed)), secondsText(speed.self_s), figure(speed.instructions, 1), figure(speed.cycles, 1),
+    figure(speed.ipc, 2), `±${figure(speed.margin_percent, 0)}%`, faint(speed.measured ? 'measured' : 'modelled')])));
 }
 
 function showResult(result) {
@@ -119,6 +129,8 @@ function showResult(result) {
   showTree(result);
   showPhases(result.phases);
   showHotspots(result.hotspots);
+  showSpeeds('Loops, for each iteration', result.loops, (loop) => `${placeOf(loop)} ${loop.function || ''}`);
+  showSpeeds('Functions, for each call', result.functions, (each) => each.function);
   showParts(result.parts);
   showFlame(result.stacks);
   showCode(result.annotations);

@@ -28,6 +28,7 @@ std::vector<Behaviour> behaviour_in(const DecodedTrace& trace, const PerLevel& d
     Behaviour& site = found[step.site];
     site.executions += 1;
     site.taken += step.taken ? 1 : 0;
+    site.hazards[trace.hazard_at(i).kind] += 1;
     site.mispredicted += step.mispredicted ? 1 : 0;
 
     // An access to a line that is still being fetched counts as the miss that asked for the line.

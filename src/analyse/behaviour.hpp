@@ -13,6 +13,7 @@ struct Behaviour {
   double mispredicted = 0;
   EnumArray<AccessPattern, 6> patterns;  // of the accesses that waited for memory
   PerLevel levels;                       // of those, too
+  EnumArray<Hazard, 7> hazards;
 
   void add(const Behaviour& other, double factor) {
     executions += other.executions * factor;
@@ -20,6 +21,7 @@ struct Behaviour {
     mispredicted += other.mispredicted * factor;
     patterns.add(other.patterns, factor);
     levels.add(other.levels, factor);
+    hazards.add(other.hazards, factor);
   }
 };
 

@@ -23,6 +23,8 @@ void charge(Estimate& estimate, const TraceModel& trace, const SiteModel& culpri
 struct TraceTotals {
   PerCause all;
   PerCause spread;
+  PerCause residual;  // by how much it divides its samples otherwise than the other traces of the same code
+  PerCause rare;      // its part of the rarely sampled addresses
 };
 
 // Divides a share of the samples at one site as its trace says.
@@ -37,22 +39,34 @@ PerCause divide(Estimate& estimate, const TraceModel& trace, const SiteModel& si
 
   const SiteModel& holder = trace.sites[site.held_by];
   charge(estimate, trace, holder, Cause::memory, amount * site.pinned[Cause::memory]);
-  for (const Cause cause : {Cause::sync, Cause::arithmetic, Cause::l1, Cause::executing, Cause::unknown}) {
+  for (const Cause cause : {Cause::sync, Cause::arithmetic, Cause::executing, Cause::unknown}) {
     charge(estimate, trace, holder, cause, all[cause]);
   }
+  charge(estimate, trace, holder, Cause::l1, all[Cause::l1] * (1 - trace.hazard_blame));
+  // A busy sibling is no fault of any line, but a line's time is not complete without it.
+  charge(estimate, trace, holder, Cause::smt, all[Cause::smt]);
   charge(estimate, trace, site, Cause::fetch, all[Cause::fetch]);
   return all;
 }
 
-// The traces are a random sample too: the more they disagree, the wider the margin of their mean.
-PerCause variance_between(const std::vector<TraceTotals>& traces, const PerCause& shares) {
+// The traces are a random sample too: the more those of the same code disagree, the wider the margin of their mean.
+// Traces of different code may differ freely, since the samples say how much each counts. All rarely sampled code is
+// taken as one, and `rare_scale` is how much more of it there is than the traces cover.
+PerCause variance_between(const std::vector<TraceTotals>& traces, const PerCause& rare, double rare_scale) {
   PerCause variance;
   for (const TraceTotals& trace : traces) {
-    for (std::size_t cause = 0; cause < variance.values.size(); ++cause) {
-      variance.values[cause] += std::pow(trace.all.values[cause] - trace.all.sum() * shares.values[cause], 2);
+    for (const Cause cause : all_causes) {
+      const double of_rare = trace.rare[cause] - trace.rare.sum() * share(rare[cause], rare.sum());
+      variance[cause] += std::pow(trace.residual[cause] + rare_scale * of_rare, 2);
     }
   }
   return variance;
+}
+
+// The model's own error, which no number of samples shrinks. It is largest for a share near a half.
+double model_margin(double amount) {
+  constexpr double at_a_half = 0.07;
+  return 2 * at_a_half * std::sqrt(std::max(amount * (1 - amount), 0.0));
 }
 
 PerLevel split_memory(const Estimate& estimate) {
@@ -103,22 +117,29 @@ Estimate Estimator::estimate(const SampleCounts& samples, const Relevance& relev
     }
     double sum = 0;
     for (const Occurrence& at : found->second) sum += likelihood(at);
+    const bool is_rare = is_rarely_sampled(weight, all);
+    PerCause together;
     for (const Occurrence& at : found->second) {
       const TraceModel& trace = models_[at.trace];
-      const PerCause parts =
-          divide(estimate, trace, trace.sites[at.site], amount * share(likelihood(at), sum), totals[at.trace]);
-      if (is_rarely_sampled(weight, all)) rare.add(parts, 1);
+      TraceTotals& own = totals[at.trace];
+      const PerCause parts = divide(estimate, trace, trace.sites[at.site], amount * share(likelihood(at), sum), own);
+      (is_rare ? own.rare : own.residual).add(parts, 1);
+      together.add(parts, 1);
     }
+    if (is_rare) rare.add(together, 1);
+    for (const Occurrence& at : is_rare ? std::span<const Occurrence>{} : found->second)
+      totals[at.trace].residual.add(together, -share(likelihood(at), sum));
   }
   for (std::size_t i = 0; i < models_.size(); ++i) {
     estimate.shares.causes.add(totals[i].all, 1);
+    estimate.by_trace.push_back(totals[i].all);
     if (totals[i].spread.sum() == 0) continue;
     for (const SiteModel& site : models_[i].sites) {
       charge(estimate, models_[i], site, Cause::branch, totals[i].spread[Cause::branch] * site.branch_blame);
       charge(estimate, models_[i], site, Cause::memory, totals[i].spread[Cause::memory] * site.memory_blame);
+      charge(estimate, models_[i], site, Cause::l1, totals[i].spread[Cause::l1] * site.hazard_blame);
     }
   }
-  const PerCause variance = variance_between(totals, estimate.shares.causes);
 
   // Traces begin at random times, so the rarely sampled code that they cover is a fair sample of all such code.
   double extrapolated = 0;
@@ -131,11 +152,11 @@ Estimate Estimator::estimate(const SampleCounts& samples, const Relevance& relev
       estimate.charges[{address, Cause::unknown}].share += amount;
     }
   }
-  for (std::size_t cause = 0; cause < variance.values.size(); ++cause) {
-    const double guess = extrapolated * share(rare.values[cause], rare.sum()) / 2;
-    estimate.shares.margins.values[cause] =
-        std::hypot(sampling_margin(estimate.shares.causes.values[cause], all.samples),
-                   z_95 * std::sqrt(variance.values[cause]), guess);
+  const PerCause variance = variance_between(totals, rare, 1 + share(extrapolated, rare.sum()));
+  for (const Cause cause : all_causes) {
+    const double amount = estimate.shares.causes[cause];
+    estimate.shares.margins[cause] =
+        std::hypot(sampling_margin(amount, all.samples), z_95 * std::sqrt(variance[cause]), model_margin(amount));
   }
   estimate.shares.memory = split_memory(estimate);
   return estimate;

@@ -13,6 +13,12 @@ constexpr std::size_t most_hotspots = 40;
 constexpr std::size_t most_functions = 24;
 constexpr std::size_t most_located = 64;  // instructions in a function
 
+constexpr auto hazard_causes = std::to_array<std::pair<Cause, Hazard>>({{Cause::memory, Hazard::set_conflict},
+                                                                        {Cause::arithmetic, Hazard::denormal},
+                                                                        {Cause::l1, Hazard::unforwarded},
+                                                                        {Cause::l1, Hazard::split},
+                                                                        {Cause::l1, Hazard::page_split}, {Cause::l1, Hazard::aliased}});
+
 struct HotspotContext {
   const Profile& profile;
   CodeMap& code;
@@ -40,6 +46,10 @@ std::vector<ChargeGroup> largest_first(const std::map<Key, ChargeGroup>& groups)
 }
 
 std::string situation_of(Cause cause, const Instruction& instruction, const Behaviour& behaviour) {
+  const auto is_common = [&](Hazard hazard) { return behaviour.hazards[hazard] > 0.1 * behaviour.executions; };
+  for (const auto& [its_cause, hazard] : hazard_causes) {
+    if (cause == its_cause && is_common(hazard)) return std::string{name(hazard)};
+  }
   switch (cause) {
     case Cause::memory: return behaviour.patterns.sum() > 0 ? std::string{name(behaviour.patterns.largest())} : "";
     case Cause::branch: return instruction.is_indirect() ? "indirect" : "conditional";
@@ -193,7 +203,7 @@ std::vector<Hotspot> user_hotspots(const HotspotContext& context, const Estimate
   std::map<std::pair<CodeAddress, Cause>, ChargeGroup> functions;
   for (const ChargeEntry* entry : entries) {
     const Blame& blame = entry->first;
-    if (modules[module_of(blame.address)] >= smallest_share)
+    if (modules[module_of(blame.address)] >= smallest_share && blame.cause != Cause::smt)
       functions[{context.code.function_of(blame.address), blame.cause}].add(entry);
   }
   std::vector<ChargeGroup> largest = largest_first(functions);

@@ -102,7 +102,7 @@ double fit_miss_scale(const DecodedTrace& trace, const Calibration& calibration,
   double sum = 0;
   double weights = 0;
   for (const double log_scale : fit.scales) {
-    conditions.miss_scale = std::exp(log_scale);
+    set_miss_scale(conditions, std::exp(log_scale));
     const Landings landings = log_scale == 0 ? nominal : simulated_landings();
     double behind = 0;
     for (std::size_t site = 0; site < trace.sites.size(); ++site) behind += behind_miss[site] * landings.all[site];

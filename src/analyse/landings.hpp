@@ -11,6 +11,12 @@ using SimulatedRun = std::vector<Retirement>;
 
 inline bool waits_for_memory(const Step& step) { return step.data != Reach::l1 || step.shared; }
 
+// Bandwidth varies less between machines and programs than latency does.
+inline void set_miss_scale(Conditions& conditions, double scale) {
+  conditions.miss_scale = scale;
+  conditions.stream_scale = std::min(scale, 2.0);
+}
+
 // Simulates the trace, then divides a part of each memory stall among the misses that overlap it.
 SimulatedRun run_with_stalls(const DecodedTrace& trace, const Calibration& calibration, const Conditions& conditions);
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "analyse/landings.hpp"
+#include "simulate/caches.hpp"
 #include "simulate/footprint.hpp"
 #include "simulate/pipeline.hpp"
 
@@ -13,19 +14,20 @@ namespace {
 
 // Causes are removed in this order, and each is credited with the time that its removal then saves. Where two overlap,
 // removing the first saves nothing, so the later one gets that time.
-constexpr std::array removal_order{Cause::memory, Cause::sync,   Cause::arithmetic,
-                                   Cause::fetch,  Cause::branch, Cause::l1};
+constexpr std::array removal_order{Cause::memory, Cause::sync, Cause::arithmetic, Cause::fetch, Cause::branch, Cause::l1, Cause::smt};
 // These stall one instruction for so long that the samples pile up right behind it.
 constexpr std::array pinned_causes{Cause::memory, Cause::sync, Cause::arithmetic};
 
 // If not, removing the cause would change nothing, and that simulation is skipped.
-bool may_have(const DecodedTrace& trace, Cause cause) {
+bool may_have(const DecodedTrace& trace, const Conditions& conditions, Cause cause) {
+  if (cause == Cause::smt) return conditions.width_share < 1;
+  if (cause == Cause::memory && std::ranges::any_of(trace.hazards, &StepHazard::misses_tlb)) return true;
   return std::ranges::any_of(trace.steps, [&](const Step& step) {
     const Work work = trace.sites[step.site].instruction.work;
     switch (cause) {
       case Cause::memory: return waits_for_memory(step);
       case Cause::sync: return work == Work::locked || work == Work::fence || work == Work::spin;
-      case Cause::arithmetic: return work == Work::divide;
+      case Cause::arithmetic: return work == Work::divide || step.denormal;
       case Cause::fetch: return step.code != Reach::l1;
       case Cause::branch: return step.mispredicted;
       default: return true;
@@ -35,18 +37,18 @@ bool may_have(const DecodedTrace& trace, Cause cause) {
 
 // For each stretch of the trace, the cycles that each cause costs. What no removal saves is `executing`.
 std::vector<PerCause> costs_by_removal(const DecodedTrace& trace, const Calibration& calibration,
-                                       const Conditions& conditions, const SimulatedRun& full) {
+                                       const Conditions& conditions) {
   const auto by_stretch = [&](const SimulatedRun& run) {
     std::vector<double> cycles((run.size() + calibration.stretch_steps - 1) / calibration.stretch_steps);
     for (std::size_t i = 0; i < run.size(); ++i) cycles[i / calibration.stretch_steps] += run[i].gap;
     return cycles;
   };
-  std::vector<double> left = by_stretch(full);
+  std::vector<double> left = by_stretch(simulate(trace, calibration.core, conditions));
   std::vector<PerCause> costs(left.size());
   WhatIf what_if;
   for (const Cause cause : removal_order) {
     what_if.remove(cause);
-    if (!may_have(trace, cause)) continue;
+    if (!may_have(trace, conditions, cause)) continue;
     const std::vector<double> after = by_stretch(simulate(trace, calibration.core, conditions, what_if));
     for (std::size_t i = 0; i < left.size(); ++i) {
       costs[i][cause] = std::max(left[i] - after[i], 0.0);
@@ -57,6 +59,14 @@ std::vector<PerCause> costs_by_removal(const DecodedTrace& trace, const Calibrat
   return costs;
 }
 
+// Where slow hits are at least this common, they are taken to be all of the cause `l1`.
+constexpr std::size_t steps_per_hazard = 32;
+
+bool is_slow_hit(const DecodedTrace& trace, std::size_t step) {
+  const Hazard hazard = trace.hazard_at(step).kind;
+  return hazard != Hazard::none && hazard != Hazard::set_conflict && hazard != Hazard::denormal;
+}
+
 // Adds one stretch to the sites' sums, in cycles.
 void add_stretch(const DecodedTrace& trace, const Calibration& calibration, const SimulatedRun& full, std::size_t first,
                  PerCause cost, std::vector<SiteModel>& sites) {
@@ -65,11 +75,13 @@ void add_stretch(const DecodedTrace& trace, const Calibration& calibration, cons
   double mispredicts = 0;
   double guessed = 0;
   double missed = 0;
+  double hazards = 0;
   for (std::size_t i = first; i < end; ++i) {
     const Step& step = trace.steps[i];
     stalls[full[i].cause] += full[i].stall;
     mispredicts += step.mispredicted ? 1 : 0;
     guessed += step.mispredicted && step.unobserved ? 1 : 0;
+    hazards += is_slow_hit(trace, i) ? 1 : 0;
     missed += waits_for_memory(step) ? 1 : 0;
   }
   // Other work goes on during a stall, so removing it saves only a part of its length.
@@ -78,8 +90,9 @@ void add_stretch(const DecodedTrace& trace, const Calibration& calibration, cons
     saved[cause] = std::min(share(cost[cause], stalls[cause]), 1.0);
     cost[cause] -= saved[cause] * stalls[cause];
   }
-  cost[Cause::unknown] = cost[Cause::branch] * share(guessed, mispredicts);
-  cost[Cause::branch] -= cost[Cause::unknown];
+  const double unwatched = cost[Cause::branch] * share(guessed, mispredicts);
+  cost[Cause::unknown] += unwatched;
+  cost[Cause::branch] -= unwatched;
   for (std::size_t i = first; i < end; ++i) {
     const Step& step = trace.steps[i];
     for (const Landing& landing : landings_after(trace, i, calibration)) {
@@ -88,6 +101,7 @@ void add_stretch(const DecodedTrace& trace, const Calibration& calibration, cons
     SiteModel& site = sites[step.site];
     site.spread.add(cost, share(1, end - first));
     if (step.mispredicted && !step.unobserved) site.branch_blame += share(cost[Cause::branch], mispredicts - guessed);
+    if (is_slow_hit(trace, i)) site.hazard_blame += cost[Cause::l1] / std::max(hazards, share(end - first, steps_per_hazard));
     if (waits_for_memory(step)) site.memory_blame += share(cost[Cause::memory], missed);
   }
 }
@@ -113,7 +127,9 @@ void find_holders(const DecodedTrace& trace, const Calibration& calibration, con
 void turn_into_shares(std::vector<SiteModel>& sites, const Landings& landings, std::size_t steps, double scatter) {
   double branch_blame = 0;
   double memory_blame = 0;
+  double l1 = 0;
   for (const SiteModel& site : sites) {
+    l1 += site.spread[Cause::l1];
     branch_blame += site.branch_blame;
     memory_blame += site.memory_blame;
   }
@@ -126,6 +142,7 @@ void turn_into_shares(std::vector<SiteModel>& sites, const Landings& landings, s
     const double spread = site.spread.sum();
     for (double& cycles : site.spread.values) cycles = share(cycles, spread);
     site.branch_blame = share(site.branch_blame, branch_blame);
+    site.hazard_blame = share(site.hazard_blame, l1);
     site.memory_blame = share(site.memory_blame, memory_blame);
   }
 }
@@ -144,18 +161,69 @@ double footprint_of_misses(const DecodedTrace& trace, const SeenAddresses& seen)
   return data_footprint(std::move(addresses));
 }
 
-std::vector<SiteModel> model_sites(const DecodedTrace& trace, const Calibration& calibration,
-                                   const Conditions& conditions) {
-  const std::vector<Behaviour> behaviour = behaviour_in(trace, conditions.data_beyond);
+// A trace, and what the model makes of it.
+struct Simulated {
+  const Trace* trace = nullptr;
+  DecodedTrace decoded;
+  double footprint_bytes = 0;
+  Conditions conditions{};
+  std::vector<PerCause> costs{};  // by stretch
+
+  [[nodiscard]] PerCause total() const {
+    PerCause sum;
+    for (const PerCause& cost : costs) sum.add(cost, 1);
+    return sum;
+  }
+};
+
+Simulated simulate_trace(const Trace& trace, const Evidence& evidence, const Decoder& decoder,
+                         const Calibration& calibration, const Conditions& of_code) {
+  const CoreModel& core = calibration.core;
+  Simulated run{&trace, decode(trace, decoder)};
+  run.footprint_bytes = footprint_of_misses(run.decoded, evidence.addresses);
+  run.conditions = {.data_beyond = levels_beyond(run.footprint_bytes, core.caches),
+                    .code_beyond = of_code.code_beyond,
+                    .walk_share = std::max(1 - core.tlb_entries * page_lines * line_bytes / std::max(run.footprint_bytes, 1.0), 0.0),
+                    .forgotten_jumps = of_code.forgotten_jumps,
+                    .width_share = width_share_at(evidence.traces, trace, core)};
+  set_miss_scale(run.conditions, fit_miss_scale(run.decoded, calibration, run.conditions, evidence.samples));
+  run.costs = costs_by_removal(run.decoded, calibration, run.conditions);
+  return run;
+}
+
+// Makes the costs add up to the real time. Returns the share that is `unknown` for that reason.
+double check_against_pace(Simulated& run, Excess excess, const Calibration& calibration) {
+  Reconciled fit = reconcile(run.total(), excess, calibration.doubts);
+  // Dearer misses also move the samples, and hide other work, so those are simulated again.
+  if (const double factor = fit.factors[Cause::memory]; std::abs(factor - 1) > 0.1) {
+    const double real = excess.ratio * run.total().sum();
+    run.conditions.miss_scale *= factor;
+    run.conditions.stream_scale *= factor;
+    run.costs = costs_by_removal(run.decoded, calibration, run.conditions);
+    excess.ratio = real / run.total().sum();
+    fit = reconcile(run.total(), excess, calibration.doubts);
+  }
+  double unexplained = 0;
+  for (PerCause& cost : run.costs) {
+    const double more = fit.unexplained * cost.sum();
+    for (const Cause cause : all_causes) cost[cause] *= fit.factors[cause];
+    cost[Cause::unknown] += more;
+    unexplained += more;
+  }
+  return unexplained / run.total().sum();
+}
+
+std::vector<SiteModel> model_sites(const Simulated& run, const Calibration& calibration) {
+  const DecodedTrace& trace = run.decoded;
+  const std::vector<Behaviour> behaviour = behaviour_in(trace, run.conditions.data_beyond);
   std::vector<SiteModel> sites(trace.sites.size());
   for (std::size_t i = 0; i < sites.size(); ++i) {
     sites[i].site = trace.sites[i];
     sites[i].behaviour = behaviour[i];
   }
-  const SimulatedRun full = run_with_stalls(trace, calibration, conditions);
-  const std::vector<PerCause> costs = costs_by_removal(trace, calibration, conditions, full);
-  for (std::size_t i = 0; i < costs.size(); ++i)
-    add_stretch(trace, calibration, full, i * calibration.stretch_steps, costs[i], sites);
+  const SimulatedRun full = run_with_stalls(trace, calibration, run.conditions);
+  for (std::size_t i = 0; i < run.costs.size(); ++i)
+    add_stretch(trace, calibration, full, i * calibration.stretch_steps, run.costs[i], sites);
   find_holders(trace, calibration, full, sites);
   turn_into_shares(sites, landings_of(trace, full, calibration), trace.steps.size(), calibration.sampling.scatter);
   return sites;
@@ -164,16 +232,43 @@ std::vector<SiteModel> model_sites(const DecodedTrace& trace, const Calibration&
 }  // namespace
 
 std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& decoder, const Calibration& calibration) {
-  const PerLevel code_beyond = levels_beyond(code_footprint(evidence.samples), calibration.core.caches);
-  std::vector<TraceModel> models;
+  Conditions of_code;
+  of_code.code_beyond = levels_beyond(code_footprint(evidence.samples), calibration.core.caches);
+  of_code.forgotten_jumps = forgotten_jumps(evidence.samples, calibration.core);
+  std::vector<Simulated> runs;
   for (const Trace& trace : evidence.traces) {
-    if (trace.steps.empty()) continue;
-    const DecodedTrace decoded = decode(trace, decoder);
-    const double footprint_bytes = footprint_of_misses(decoded, evidence.addresses);
-    Conditions conditions{levels_beyond(footprint_bytes, calibration.core.caches), code_beyond};
-    conditions.miss_scale = fit_miss_scale(decoded, calibration, conditions, evidence.samples);
-    models.push_back({trace.id, trace.time_s, trace.weight_s, footprint_bytes,
-                      model_sites(decoded, calibration, conditions), trace.region});
+    if (!trace.steps.empty()) runs.push_back(simulate_trace(trace, evidence, decoder, calibration, of_code));
+  }
+  const double clock_hz = clock_of(evidence.traces, calibration.core);
+  std::vector<TraceCost> costs;
+  costs.reserve(runs.size());
+  for (const Simulated& run : runs)
+    costs.push_back({&run.decoded, share(run.total().sum(), run.decoded.steps.size()),
+                     share(run.total()[Cause::memory], run.total().sum()),
+                     measured_cost(run.trace->pace, clock_hz, calibration)});
+  const std::vector<Excess> excesses = excesses_of(costs);
+
+  std::vector<TraceModel> models;
+  for (std::size_t i = 0; i < runs.size(); ++i) {
+    Simulated run = std::move(runs[i]);
+    const Trace& trace = *run.trace;
+    const auto steps = static_cast<double>(trace.steps.size());
+    if (getenv("DBG")) { const PerCause t = run.total(); fprintf(stderr, "T %.3f n=%5.0f w=%.2f ms=%.1f model=%.3f meas=%.3f%s pooled=%.2f trust=%.1f  mem=%.2f fe=%.2f br=%.2f l1=%.2f ex=%.2f smt=%.2f\n", trace.time_s, steps, run.conditions.width_share, run.conditions.miss_scale, costs[i].modelled, costs[i].measured.value_or(MeasuredCost{}).cycles, trace.pace.by_register ? "r" : "v", excesses[i].ratio, excesses[i].trust, t[Cause::memory]/steps, t[Cause::fetch]/steps, t[Cause::branch]/steps, t[Cause::l1]/steps, t[Cause::executing]/steps, t[Cause::smt]/steps); }
+    const double unexplained = excesses[i].trust > 0 ? check_against_pace(run, excesses[i], calibration) : 0;
+    models.push_back({.id = trace.id,
+                      .time_s = trace.time_s,
+                      .weight_s = trace.weight_s,
+                      .footprint_bytes = run.footprint_bytes,
+                      .sites = model_sites(run, calibration),
+                      .region = trace.region,
+                      .steps = steps,
+                      .cycles = run.total(),
+                      .measured = costs[i].measured,
+                      .trust = costs[i].measured ? 1 : excesses[i].trust,
+                      .unexplained = unexplained,
+                      .events = events_in(run.decoded, run.conditions),
+                      .loops = loops_in(run.decoded)});
+    for (const SiteModel& site : models.back().sites) models.back().hazard_blame += site.hazard_blame;
   }
   return models;
 }

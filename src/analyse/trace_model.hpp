@@ -2,6 +2,9 @@
 #pragma once
 
 #include "analyse/behaviour.hpp"
+#include "analyse/loops.hpp"
+#include "analyse/paces.hpp"
+#include "analyse/trace_events.hpp"
 #include "model/calibration.hpp"
 #include "model/profile.hpp"
 
@@ -20,6 +23,7 @@ struct SiteModel {
   // This instruction's share of the blame for the trace's spread `branch` and `memory` time.
   double branch_blame = 0;
   double memory_blame = 0;
+  double hazard_blame = 0;  // for its `l1` time; these sum to less than 1, and the rest stays where it was sampled
 };
 
 struct TraceModel {
@@ -29,6 +33,15 @@ struct TraceModel {
   double footprint_bytes = 0;  // of the data that misses
   std::vector<SiteModel> sites;
   RegionId region{};
+
+  double hazard_blame = 0;  // the sum of its sites'
+  double steps = 0;
+  PerCause cycles{};  // the model's, after the check against the real speed
+  std::optional<MeasuredCost> measured{};
+  double trust = 0;         // 1 if the speed of such code was measured, and 0 if not
+  double unexplained = 0;   // the share of the cycles that the model cannot account for
+  PerTraceEvent events{};
+  std::vector<LoopRange> loops{};
 };
 
 std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& decoder, const Calibration& calibration);

@@ -29,6 +29,7 @@ struct FullRegisters {
   u64 thread_pointer = 0;
   std::array<std::array<u8, 64>, 32> vectors{};
   std::array<u64, 8> masks{};
+  u32 float_control = 0;  // MXCSR
 };
 
 // Copies memory from an address, and returns how many bytes could be read.

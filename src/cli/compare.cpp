@@ -8,10 +8,12 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/contenders.hpp"
+#include "cli/kept.hpp"
 #include "cli/method_options.hpp"
 #include "cli/outputs.hpp"
 #include "cli/progress.hpp"
 #include "cli/source_options.hpp"
+#include "diagnose/instruction_gate.hpp"
 #include "export/comparison_json.hpp"
 #include "export/comparison_text.hpp"
 #include "export/html.hpp"
@@ -30,6 +32,7 @@ constexpr std::string_view compare_tail = R"(Examples:
   whystall compare ./old ./new
   whystall compare -L D 0,2,4,8,16 './join --prefetch {D}'
   whystall compare --fail-if-slower 5% --markdown './main input' './branch input'
+  whystall compare --instructions --fail-if-slower 5% ./main ./branch
   whystall compare before.json after.json    saved results, or recordings
 
 The exit status is 1 if the gate fails, and a failing command's own.)";
@@ -40,6 +43,7 @@ struct CompareRequest {
   RaceOptions race;
   MethodOptions counters;
   std::optional<double> tolerance;
+  std::optional<CountingRounds> instructions;
 };
 
 CompareRequest compare_request(Given& given, std::size_t contenders) {
@@ -54,17 +58,23 @@ CompareRequest compare_request(Given& given, std::size_t contenders) {
   request.race.ignores_failure = given.has("ignore-failure");
   request.counters = options_for_causes(given);
   request.tolerance = given.share("fail-if-slower");
+  if (given.has("instructions") || given.has("exact")) {
+    request.instructions = {given.has("exact"), request.race.rounds, {}};
+    request.race.rounds = request.race.rounds.value_or(2);  // the times are only shown
+  }
   return request;
 }
 
 int show(const Given& given, Comparison& comparison, const CompareRequest& request) {
   conclude(comparison);
+  comparison.is_by_instructions = request.instructions.has_value();
+  if (request.instructions) conclude_by_instructions(comparison);
   const std::vector<std::string> slower =
-      request.tolerance ? slower_than(comparison, *request.tolerance) : std::vector<std::string>{};
+      request.tolerance ? (request.instructions ? longer_than : slower_than)(comparison, *request.tolerance) : std::vector<std::string>{};
   if (!slower.empty())
     comparison.findings.push_back(
         {"slower", "the gate fails",
-         fmt::format("{} is more than {:g}% slower than the first", enumerate(slower), 100 * *request.tolerance), ""});
+         fmt::format(fmt::runtime(request.instructions ? "{} runs over {:g}% more instructions than the first" : "{} is more than {:g}% slower than the first"), enumerate(slower), 100 * *request.tolerance), ""});
   const std::string json = comparison_json(comparison);
   return deliver_outputs(
       given,
@@ -106,9 +116,13 @@ int run_race(const Given& given, Comparison& comparison, CompareRequest& request
   ProgressLine progress{given.has("quiet")};
   request.race.on_progress = [&](std::string_view text) { progress.show(text); };
   request.race.is_settled = [&] { return is_settled(comparison.contenders); };
+  if (request.instructions) request.instructions->is_settled = [&] { return are_instructions_settled(comparison.contenders); };
+  if (!given.has("no-causes") || (request.instructions && !request.instructions->is_exact))
+    request.race.core = calibration_of(sources.platform(), true);
   Expected<Race> race = Race::open(supervisor, request.race);
   if (!race) return complain(race.problem(), exit_measuring_failed);
   std::optional<RaceFailure> failure = race->time(comparison.contenders);
+  if (!failure && request.instructions) failure = race->count(comparison.contenders, sources, *request.instructions);
   if (!failure && !given.has("no-causes")) failure = find_causes(*race, comparison, sources, request);
   progress.clear();
   if (failure) {
@@ -140,6 +154,11 @@ int compare(Given& given) {
   if (!sources) return complain(sources.problem(), exit_bad_usage);
   if (const std::optional<Problem> problem = check_outputs(given, "html markdown output"))
     return complain(*problem, exit_bad_usage);
+  for (const Contender& each : comparison->contenders) {
+    if (request.instructions && each.command.empty() && each.instructions.empty())
+      return complain({fmt::format("cannot compare '{}' by instructions", each.name), "it has no count of them",
+                       "save it with `whystall stat --estimate --save FILE`, or with --exact"}, exit_bad_usage);
+  }
   if (std::ranges::all_of(comparison->contenders, [](const Contender& each) { return each.command.empty(); }))
     return show(given, *comparison, request);
   if (const Expected<Method> method = choose_method(**sources, request.counters, false);
@@ -162,6 +181,8 @@ int compare_command(std::vector<std::string> arguments) {
        {"command-name", 'n', "NAME", "call the next command so"},
        {"ignore-failure", 'i', "", "go on when a command fails"},
        {"no-causes", 0, "", "take times only"},
+       {"instructions", 0, "", "judge and gate by instructions, counted or estimated, instead of by time"},
+       {"exact", 0, "", "the same, counted under Valgrind"},
        {"method", 0, "NAME", "for the causes: auto, counters or sampled"},
        {"fail-if-slower", 0, "N%", "exit with 1 if one is significantly slower than the first, by more than that"},
        {"markdown", 0, "[FILE.md]", "write tables in Markdown"},

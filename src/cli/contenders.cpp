@@ -66,7 +66,7 @@ std::vector<Parameters> combinations(Given& given) {
 }
 
 Expected<Contender> saved_contender(const std::string& path, std::vector<Finding>& findings) {
-  Expected<Result> result = read_result(path, "stacks annotations phases counts");
+  Expected<Result> result = read_result(path, "stacks annotations phases");
   if (!result) return result.problem();
   if (!(result->time.elapsed_s > 0)) return Problem{fmt::format("cannot compare '{}'", path), "it has no elapsed time"};
   Contender contender{path};
@@ -79,6 +79,10 @@ Expected<Contender> saved_contender(const std::string& path, std::vector<Finding
     findings.push_back({"command-failed", fmt::format("the command of '{}' failed", path),
                         fmt::format("its exit status was {}, so it may not have done its work", *result->exit_status),
                         ""});
+  for (const Count& count : result->counts) {
+    if (count.role == "instructions" && count.value > 0.0 && !count.is_suspect && !count.time_s && count.scope.empty())
+      contender.instructions = {count};
+  }
   contender.profile = std::move(*result);
   return contender;
 }

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/kept.hpp"
 #include "cli/method_options.hpp"
 #include "cli/source_options.hpp"
 #include "collect/recorder.hpp"
@@ -83,7 +84,8 @@ class Pause final : public Observer {
 
 int watch(const Given& given, MonitorRequest& request, Sources& sources, Method& method, Supervisor& supervisor) {
   request.monitor.method = method.has_tree() ? "counters" : "sampled";
-  request.monitor.measure = [&](const std::vector<pid_t>& processes, double seconds) -> Expected<Result> {
+  const MeasuredCore core = calibration_of(sources.platform(), false);
+  request.monitor.measure = [&, core](const std::vector<pid_t>& processes, double seconds) -> Expected<Result> {
     MeasureOptions options;
     options.processes = method.counting.target.processes = processes;
     options.duration_s = seconds;
@@ -92,9 +94,10 @@ int watch(const Given& given, MonitorRequest& request, Sources& sources, Method&
     options.most_looks = method.has_tree() ? 1 : 4;
     options.detail = Detail::shares;
     // A thread that never stopped for us is released only when its tracer ends, and the tracer is a thread.
-    const Collected collected =
+    Collected collected =
         std::async(std::launch::async, [&] { return collect(supervisor, sources, method, options); }).get();
     if (!collected.recording) return collected.failure.value().problem;
+    collected.recording->core = core;
     return conclude(*collected.recording);
   };
   Monitor monitor{request.monitor};

@@ -99,8 +99,7 @@ int deliver(const RunRequest& request, const Platform& platform, Collected colle
   recording.host = request.place.host;
   recording.rank = request.place.rank;
   recording.ranks = request.place.ranks;
-  recording.verification = kept_verification(platform);
-  recording.memory = kept_memory(platform);
+  add_kept(platform, recording);
   const int status = deliver(request, recording);
   return collected.failure ? status_of(*collected.failure) : status;
 }

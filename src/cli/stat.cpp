@@ -8,19 +8,19 @@
 #include "cli/console.hpp"
 #include "cli/kept.hpp"
 #include "cli/source_options.hpp"
+#include "cli/stat_exact.hpp"
 #include "cli/stat_options.hpp"
 #include "cli/stat_printer.hpp"
 #include "collect/recorder.hpp"
 #include "diagnose/citations.hpp"
 #include "diagnose/conclude.hpp"
-#include "diagnose/stall_estimates.hpp"
+#include "diagnose/stat_estimates.hpp"
 #include "diagnose/stat_tables.hpp"
 #include "machine/machine.hpp"
 #include "model/result_document.hpp"
 #include "os/supervisor.hpp"
 #include "os/survive.hpp"
 #include "pmu/counting/open_findings.hpp"
-#include "tools/workloads/core_clock.hpp"
 
 namespace whystall {
 namespace {
@@ -87,6 +87,7 @@ class StatCommand {
     options.delay_s = request_.options.delay_s;
     options.runs = std::max(request_.runs, 1);
     options.detail = Detail::shares;
+    options.looks_often = true;
     Recorder recorder{options, samples ? read_machine(read_or_empty) : machine, samples, &counting};
     int failed = 0;
     while (failed == 0 && recorder.wants_more() && (failed = run_hook(supervisor, "pre")) == 0) {
@@ -105,9 +106,12 @@ class StatCommand {
             sources_.platform().has_core_pmu() ? kept_verification(sources_.platform()) : std::nullopt)
       append(table.findings, grade_findings(kept->counters, &table.rows));
     const std::optional<Finding> hindrance = why_not_sampled(given_);
-    if (recording.profile) estimate_stalls(table, conclude(recording), measure_core_hz());
+    if (recording.profile) {
+      add_kept(sources_.platform(), recording);
+      fill_gaps(table, conclude(recording));
+    }
     if (!request_.estimates && !hindrance) offer_estimate(table);
-    if (request_.estimates && hindrance && has_stall_gap(table)) table.findings.push_back(*hindrance);
+    if (request_.estimates && hindrance && has_gap(table)) table.findings.push_back(*hindrance);
     has_nothing_ = is_denied && std::ranges::count(table.rows, CountStatus::estimated, &Count::status) == 0;
     const TargetChoice& target = request_.options.target;
     if (auto finding =
@@ -135,10 +139,10 @@ class StatCommand {
   bool has_nothing_ = false;  // for want of rights, there is neither a count nor an estimate
 };
 
-// Whether some stall row has no counter behind it that works.
+// Whether some row that could be estimated has no counter behind it that works.
 bool needs_sampling(const CountingPlan& plan, const StatRequest& request) {
   return std::ranges::any_of(plan.rows, [&](const StatRow& row) {
-    if (!row.blank.role.starts_with("stalled-cycles-") || row.blank.is_per_core_type || !request.estimates)
+    if (!can_be_estimated(row.blank.role) || row.blank.is_per_core_type || !request.estimates)
       return false;
     CounterSpec instructions = plan.counters.counters[row.parts.at(0).counter];
     instructions.attributes.type = PERF_TYPE_HARDWARE;
@@ -150,6 +154,7 @@ bool needs_sampling(const CountingPlan& plan, const StatRequest& request) {
 
 int count_events(Given& given) {
   StatRequest request = stat_request(given);
+  if (given.has("exact")) return count_exactly(given, request);
   const Expected<std::unique_ptr<Sources>> opened = open_sources(given);
   if (!opened) return complain(opened.problem(), exit_bad_usage);
   Sources& sources = **opened;

@@ -15,7 +15,7 @@ constexpr std::string_view stat_head =
 Usage: whystall stat [OPTIONS] [--] [COMMAND [ARGUMENTS...]])";
 constexpr std::string_view stat_tail = R"(Examples:
   whystall stat ./program
-  whystall stat --estimate ./program     stalled cycles without counters
+  whystall stat --estimate ./program     IPC and stalls without counters
   whystall stat -e '{cycles,cycle_activity.stalls_l3_miss}:u' -r 5 ./program
   whystall stat -a -A -I 1000 -x,
 
@@ -108,6 +108,13 @@ void check_combinations(Given& given, const StatRequest& request) {
   if (given.has("output") && given.has("log-fd")) given.refuse("-o cannot go with --log-fd");
   if (given.has("output") && given.text("output") == given.text("save"))
     given.refuse("-o and --save name the same file");
+  for (const auto& [option, value] : given.options) {
+    const bool fits = has_word("exact field-separator json-output big-num no-big-num verbose quiet output append log-fd save", option) ||
+                      (option == "event" && has_word("instructions instructions:u", value));
+    if (given.has("exact") && !fits)
+      given.refuse(fmt::format("--exact counts the instructions of one run, and cannot go with --{}", option));
+  }
+  if (given.has("exact") && request.command.empty()) given.refuse("--exact needs a command");
   if (request.options.delay_s < 0 && !given.has("control"))
     given.refuse("-D -1 needs --control, or nothing would enable the counters");
 }
@@ -121,7 +128,8 @@ Usage stat_usage() {
       {"metrics", 'M', "LIST", "metrics, or groups of them"},
       {"topdown", 0, "", "the top-down tree"},
       {"td-level", 0, "N", "and so many of its levels"},
-      {"estimate", 0, "", "estimate the stalled cycles that cannot be counted"},
+      {"estimate", 0, "", "estimate the cycles, instructions, misses and stalls that cannot be counted"},
+      {"exact", 0, "", "count only the instructions, under Valgrind"},
       {"all-cpus", 'a', "", "count everything on every CPU"},
       {"cpu", 'C', "LIST", "count everything on these CPUs"},
       {"pid", 'p', "PID,...", "count running processes"},

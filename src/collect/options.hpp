@@ -43,6 +43,7 @@ struct MeasureOptions {
   Detail detail = Detail::hotspots;
 
   u64 most_looks = 0;       // replays and bursts; 0 for as many as their budget allows
+  bool looks_often = false;  // for closer counts, at the cost of a slower program
   std::size_t sharers = 1;  // the ranks on this node
 
   std::function<void(const Progress&)> on_progress;

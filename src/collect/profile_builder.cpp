@@ -40,7 +40,7 @@ std::size_t widen(Timeline& timeline) {
 
 }  // namespace
 
-ProfileBuilder::ProfileBuilder(Splits splits, Detail detail) : splits_threads_{splits.per_thread} {
+ProfileBuilder::ProfileBuilder(Splits splits, Detail detail, bool looks_often) : splits_threads_{splits.per_thread}, looks_often_{looks_often} {
   profile.instruction_set = native_instruction_set;
   profile.detail = detail;
   profile.intervals.width_s = splits.interval_s;
@@ -167,7 +167,7 @@ void ProfileBuilder::add(Trace trace) {
   std::vector<Trace>& traces = profile.evidence.traces;
   traces.push_back(std::move(trace));
   const bool has_parts = profile.intervals.width_s > 0 || splits_threads_ || !profile.regions.empty();
-  if (traces.size() <= (has_parts ? 96U : 48U)) return;
+  if (traces.size() <= (looks_often_ || has_parts ? 128U : 48U)) return;
   // Of the two neighbours that stand for the least time, one is drawn by weight and gets the time of both.
   const auto pair_weight = [&](std::size_t i) { return traces[i].weight_s + traces[i + 1].weight_s; };
   std::size_t lightest = 0;

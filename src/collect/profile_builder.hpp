@@ -12,7 +12,7 @@ namespace whystall {
 // Adds samples and traces to a `Profile` as they arrive, and keeps each of its parts within a limit.
 class ProfileBuilder {
  public:
-  ProfileBuilder(Splits splits, Detail detail);
+  ProfileBuilder(Splits splits, Detail detail, bool looks_often = false);
 
   // Gives a sample inside an MPI library the activity `other_ranks`, and keeps count.
   void mark_spinning(Sample& sample);
@@ -40,6 +40,7 @@ class ProfileBuilder {
   void add_to_slices(const Sample& sample, CodeAddress address, double time_s);
 
   bool splits_threads_;
+  bool looks_often_;
   bool has_mpi_ = false;
   // How many addresses the slices of each kind hold together.
   std::size_t interval_entries_ = 0;

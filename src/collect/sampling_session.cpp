@@ -31,9 +31,9 @@ SamplingSession::SamplingSession(const MeasureOptions& options, const Machine& m
       machine_{machine},
       on_sample_{std::move(on_sample)},
       core_{core_model(machine.cpu, machine.caches)},
-      builder_{options.splits, options.detail},
+      builder_{options.splits, options.detail, options.looks_often},
       policy_{options.ptrace},
-      inspector_{builder_, policy_, core_, options.replay && options.ptrace, options.most_looks} {
+      inspector_{builder_, policy_, core_, options} {
   builder_.profile.is_attached = !options.processes.empty();
   if (builder_.profile.is_attached) return;
   // Once a privileged program runs, /proc no longer tells an ordinary user what it is.

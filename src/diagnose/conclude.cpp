@@ -2,6 +2,7 @@
 
 #include "analyse/details.hpp"
 #include "analyse/parts.hpp"
+#include "analyse/rates.hpp"
 #include "analyse/times.hpp"
 #include "diagnose/advice.hpp"
 #include "diagnose/citations.hpp"
@@ -11,6 +12,7 @@
 #include "diagnose/verdict.hpp"
 #include "machine/core_model.hpp"
 #include "pmu/metrics/bottleneck.hpp"
+#include "pmu/metrics/figures.hpp"
 
 namespace whystall {
 namespace {
@@ -19,9 +21,17 @@ constexpr u64 fewest_event_samples = 50;
 // A stray sample in the kernel or asleep is no verdict on a region.
 constexpr double shortest_region_s = 0.02;
 
-// The times, the tree and the parts. The estimate is returned for the hot spots.
-Estimate add_sampled(const Profile& profile, const Machine& machine, Result& result) {
-  const Calibration calibration{core_model(machine.cpu, machine.caches)};
+struct Sampled {
+  Estimate estimate;
+  std::vector<Count> counts{};
+  double unexplained = 0;  // the share of the time
+};
+
+// The times, the tree, the parts and the speeds.
+Sampled add_sampled(const Recording& recording, Result& result) {
+  const Profile& profile = recording.profile.value();
+  const Calibration calibration{
+      core_model(recording.machine.cpu, recording.machine.caches, recording.core.value_or(MeasuredCore{}))};
   result.runs = profile.runs();
   result.runs_s = profile.runs_s;
   result.sampling = profile.summary;
@@ -36,7 +46,28 @@ Estimate add_sampled(const Profile& profile, const Machine& machine, Result& res
     result.parts.push_back(std::move(part));
   }
   result.phases = phases_of(profile, estimator, result.time);
-  return estimate;
+  const std::vector<Trace>& traces = profile.evidence.traces;
+  const bool knows_clock = (recording.core && recording.core->values.contains("clock-mhz")) ||
+                           std::ranges::any_of(traces, [](const Trace& trace) { return trace.pace.clock_hz > 0; });
+  if (estimate.shares.samples < fewest_samples || !knows_clock) return {std::move(estimate)};
+
+  const RateBasis basis{profile, estimator, estimate, calibration, result.time.user_s};
+  result.sampling.clock_hz = basis.clock_hz;
+  if (profile.has_hotspots()) {
+    CodeMap code{profile};
+    result.loops = loop_speeds(basis, code);
+    result.functions = function_speeds(basis, code);
+  }
+  std::vector<Count> counts = estimated_counts(basis);
+  derive_figures(counts, result.time.elapsed_s);
+  const double unexplained = unexplained_share(basis);
+  return {std::move(estimate), std::move(counts), unexplained};
+}
+
+// A count is never replaced.
+void add_estimated_counts(std::vector<Count> estimates, Result& result) {
+  std::erase_if(estimates, [&](const Count& each) { return std::ranges::count(result.counts, each.role, &Count::role) > 0; });
+  append(result.counts, std::move(estimates));
 }
 
 // The nodes of one CPU, thread or region are no surer than those of the whole.
@@ -151,12 +182,17 @@ Result describe_run(const Recording& recording) {
 Result conclude(const Recording& recording) {
   Result result = describe_run(recording);
   const std::optional<Profile>& profile = recording.profile;
-  Estimate estimate = profile ? add_sampled(*profile, recording.machine, result) : Estimate{};
+  Sampled sampled = profile ? add_sampled(recording, result) : Sampled{};
   if (recording.counts)
     result.findings =
         recording.counts->is_topdown() ? add_topdown(recording, result) : add_basic_counts(recording, result);
+  if (result.method == "sampled") {
+    add_estimated_counts(std::move(sampled.counts), result);
+  } else {
+    result.loops = result.functions = {};
+  }
   result.verdict = judge_run(recording, result);
-  if (profile && profile->has_hotspots()) add_places(*profile, std::move(estimate), result);
+  if (profile && profile->has_hotspots()) add_places(*profile, std::move(sampled.estimate), result);
 
   const std::vector<Finding> of_samples = profile ? sampling_findings(recording, result) : std::vector<Finding>{};
   result.findings.insert(result.findings.begin(), of_samples.begin(), of_samples.end());
@@ -164,6 +200,7 @@ Result conclude(const Recording& recording) {
     // The sampled method has a shorter `no-pmu` of its own.
     if (finding.id != "no-pmu" && !has_finding(result.findings, finding.id)) result.findings.push_back(finding);
   }
+  if (result.method == "sampled") append(result.findings, model_findings(result, sampled.unexplained));
   append(result.findings, recording.notes);
   if (recording.verification) cite(*recording.verification, result);
   if (recording.memory) cite(*recording.memory, result);

@@ -253,9 +253,10 @@ void trust_in_estimate(const Case& run, Findings& out) {
                    why ? why->cause : "neither a replay nor a burst could be taken", ""});
   }
   if (!sampling.validated) {
-    out.push_back({"unvalidated-cpu", "the estimate is unvalidated on this kind of CPU",
-                   fmt::format("its error has not been measured on {}", run.recording.machine.cpu.name),
-                   "to measure it, run: whystall doctor --verify"});
+    const std::optional<MeasuredCore>& core = run.recording.core;
+    out.push_back({"unvalidated-cpu", "the model of this CPU is from a table, and was not calibrated",
+                   core ? core->failure : "the recording holds no calibration",
+                   "while the machine is quiet, run: whystall doctor"});
   }
   if (!run.recording.machine.has_counters) {
     out.push_back({"no-pmu", "the shares are estimates",
@@ -266,6 +267,25 @@ void trust_in_estimate(const Case& run, Findings& out) {
 }
 
 }  // namespace
+
+std::vector<Finding> model_findings(const Result& result, double unexplained) {
+  Findings findings;
+  if (unexplained >= 0.1) {
+    const auto spot = std::ranges::find(result.hotspots, Cause::unknown, &Hotspot::cause);
+    const std::string where = spot != result.hotspots.end() && spot->frame.line > 0
+                                  ? fmt::format(" at {}:{}", file_name(spot->frame.file), spot->frame.line)
+                                  : "";
+    findings.push_back({"unexplained", fmt::format("the code{} runs slower than the model of the core can explain", where),
+                        "its measured cycles exceed the model's, and the difference is counted as unknown",
+                        "hardware counters would name the cause; --record keeps the run for a bug report"});
+  }
+  const auto smt = std::ranges::find(result.breakdown, name(Cause::smt), &Node::name);
+  if (smt != result.breakdown.end() && smt->percent >= 10)
+    findings.push_back({"busy-sibling", fmt::format("about {:.0f}% of the time is lost to another thread on the same core", *smt->percent),
+                        "the core ran a test loop at less than its full width while the program was held",
+                        "measure on a core whose SMT sibling is idle; in a virtual machine that is up to the host"});
+  return findings;
+}
 
 std::vector<Finding> sampling_findings(const Recording& recording, const Result& result) {
   const Profile& profile = recording.profile.value();

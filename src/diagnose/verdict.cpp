@@ -14,6 +14,7 @@ namespace {
 
 // Removing a smaller stall would speed the program up by less than a quarter.
 constexpr double worthwhile_percent = 20;
+constexpr std::array stall_causes{Cause::memory, Cause::branch, Cause::fetch, Cause::arithmetic, Cause::sync, Cause::l1};
 
 Verdict unknown_because(std::string_view why) {
   return {fmt::format("Unknown: {}.", why), std::nullopt, Cause::unknown};
@@ -51,6 +52,27 @@ std::optional<Verdict> judge_times(const Times& times, const std::vector<Reason>
                 100 * share(times.kernel_s, times.cpu_s()), false);
 }
 
+// Two stalls that chance could swap are named together, and always in one order.
+std::optional<Verdict> judge_tie(const std::vector<Node>& breakdown) {
+  constexpr double widest_tie = 8;
+  std::vector<const Node*> tied;
+  for (const Cause cause : stall_causes) {
+    const auto node = std::ranges::find(breakdown, name(cause), &Node::name);
+    if (node != breakdown.end() && node->percent) tied.push_back(&*node);
+  }
+  if (tied.size() < 2) return std::nullopt;
+  const Node& top = **std::ranges::max_element(tied, {}, &Node::percent);
+  std::erase_if(tied, [&](const Node* each) {
+    return *top.percent - *each->percent > std::min(std::hypot(top.margin.value_or(0), each->margin.value_or(0)), widest_tie);
+  });
+  if (tied.size() < 2) return std::nullopt;
+  std::vector<std::string> names;
+  names.reserve(tied.size());
+  for (const Node* each : tied) names.push_back(fmt::format("{} ({:.0f}%)", each->name, *each->percent));
+  return Verdict{fmt::format("{} take about equal shares of the user CPU time.", capitalised(enumerate(names))),
+                 tied[0]->name, cause_called(tied[0]->name).value(), cause_called(tied[1]->name)};
+}
+
 // The largest stall, if it is worth removing.
 Verdict judge_causes(const std::vector<Node>& breakdown) {
   if (!has_values(breakdown)) return worded(Cause::unknown, "", 0, false);
@@ -60,7 +82,7 @@ Verdict judge_causes(const std::vector<Node>& breakdown) {
   };
   const auto by_percent = [&](auto a, auto b) { return percent(a) < percent(b); };
   const Cause stall =
-      std::max({Cause::memory, Cause::branch, Cause::fetch, Cause::arithmetic, Cause::sync, Cause::l1}, by_percent);
+      std::ranges::max(stall_causes, by_percent);
   const Cause cause = percent(stall) >= worthwhile_percent ? stall : Cause::executing;
   const double to_beat = cause == Cause::executing ? worthwhile_percent : percent(cause);
   // Results from counters that were merged may not have split all of the backend's time.
@@ -69,6 +91,7 @@ Verdict judge_causes(const std::vector<Node>& breakdown) {
   if (unsplit >= std::max(to_beat, percent(Cause::unknown))) return worded(Cause::backend, "", unsplit, true);
   // The unknown time could be of any cause, so it must not be enough to change the answer.
   if (percent(Cause::unknown) > to_beat) return worded(Cause::unknown, "unattributed", percent(Cause::unknown), true);
+  if (std::optional<Verdict> tie = cause == stall ? judge_tie(breakdown) : std::nullopt) return *tie;
   const Level level = std::max({Level::l2, Level::l3, Level::dram}, by_percent);
   return worded(cause, percent(level) >= 0.6 * percent(Cause::memory) ? name(level) : "", percent(cause), true);
 }

@@ -1,12 +1,14 @@
 #include "export/comparison_json.hpp"
 
+#include <cmath>
+
 #include "model/result_fields.hpp"
 
 namespace whystall {
 namespace {
 
-void write_ratio(JsonWriter& json, const std::optional<TimeRatio>& time) {
-  json.key("time");
+void write_ratio(JsonWriter& json, std::string_view key, const std::optional<TimeRatio>& time) {
+  json.key(key);
   if (!time) return json.value(nullptr);
   json.object([&] {
     json.member("ratio", time->ratio);
@@ -35,7 +37,12 @@ void write_contender(JsonWriter& json, const Contender& contender) {
   json.member("runs", contender.runs_s.size());
   json.member("elapsed_s", contender.time.elapsed_s);
   json.member("cpu_s", contender.time.knows_cpu ? std::optional{contender.time.cpu_s()} : std::nullopt);
-  write_ratio(json, contender.ratio);
+  write_ratio(json, "time", contender.ratio);
+  if (contender.typical_instructions) {
+    json.member("instruction_count", static_cast<u64>(std::llround(*contender.typical_instructions)));
+    json.member("instruction_status", name(contender.instructions.at(0).status));
+    write_ratio(json, "instructions", contender.instruction_ratio);
+  }
   write_member(json, "seconds", contender.seconds);
   json.objects("causes", contender.causes, [&](const Change& change) { write_change(json, change); });
   json.objects("lines", contender.lines, [&](const Change& change) {
@@ -54,7 +61,8 @@ std::string comparison_json(const Comparison& comparison) {
   JsonWriter json;
   json.object([&] {
     json.member("verdict", comparison.verdict);
-    write_ratio(json, comparison.contenders.at(1).ratio);
+    write_ratio(json, "time", comparison.contenders.at(1).ratio);
+    if (comparison.is_by_instructions) write_ratio(json, "instructions", comparison.contenders[1].instruction_ratio);
     json.member("confidence", confidence);
     json.member("sweep", if_known(comparison.sweep));
     json.member("best", comparison.best);

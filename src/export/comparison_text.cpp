@@ -63,6 +63,22 @@ void write_times(Page& page, const Comparison& comparison) {
   }
 }
 
+std::string instruction_text(const Contender& contender) {
+  return format_count(static_cast<u64>(std::llround(contender.typical_instructions.value_or(0))));
+}
+
+void write_instructions(Page& page, const Comparison& comparison) {
+  constexpr std::size_t width = 24;
+  page.gap();
+  page.add(fmt::format("  {:{}}{:>20}{:>6}{:>9}  {:.0f}% interval", "", width, "instructions", "runs", "ratio", 100 * confidence), Ink::faint).end_line();
+  for (const Contender& each : comparison.contenders) {
+    if (columns(printable(each.name)) > width) page.whole_line("  " + each.name);
+    page.add("  ").cell(columns(printable(each.name)) > width ? "" : each.name, width);
+    page.add(fmt::format("{:>20}{:6}{:9.4f}  ", instruction_text(each), each.instructions.size(), each.instruction_ratio.value_or(TimeRatio{}).ratio));
+    page.add(interval_text(each.instruction_ratio), Ink::faint).end_line();
+  }
+}
+
 void write_change(Page& page, const Change& change) {
   page.add(fmt::format("{:>12}", gain_text(change)), change.is_significant ? Ink::strong : Ink::faint)
       .add(change.is_significant ? "   " : " ~ ", Ink::faint);
@@ -106,6 +122,7 @@ std::string markdown(std::string_view text) {
 std::string comparison_text(const Comparison& comparison, const TerminalStyle& style) {
   Page page{style};
   page.paragraph(0, comparison.verdict, Ink::strong);
+  if (comparison.is_by_instructions) write_instructions(page, comparison);
   write_times(page, comparison);
   for (const Contender& each : comparison.contenders) {
     if (each.ratio && (each.ratio->is_significant() != false || style.verbose))
@@ -125,6 +142,12 @@ std::string comparison_markdown(const Comparison& comparison) {
     text += fmt::format("| {} | {} | {} | {:.3f} | {} | {} |\n", markdown(each.name), time_text(each.time.elapsed_s),
                         each.runs_s.size(), each.ratio.value_or(TimeRatio{}).ratio, interval_text(each.ratio),
                         is_significant ? (*is_significant ? "yes" : "no") : "");
+  }
+  if (comparison.is_by_instructions) {
+    text += fmt::format("\n| Command | Instructions | Ratio | {:.0f}% interval |\n|:--|--:|--:|:--|\n", 100 * confidence);
+    for (const Contender& each : comparison.contenders)
+      text += fmt::format("| {} | {} | {:.4f} | {} |\n", markdown(each.name), instruction_text(each),
+                          each.instruction_ratio.value_or(TimeRatio{}).ratio, interval_text(each.instruction_ratio));
   }
   for (const Contender& each : comparison.contenders) {
     std::string rows;

@@ -1,6 +1,10 @@
 #pragma once
 
 #include <fmt/core.h>
+
+#include <cmath>
+
+#include <fmt/core.h>
 #include "model/count.hpp"
 
 namespace whystall {
@@ -13,6 +17,13 @@ inline std::string with_doubt(const std::string& metric, Doubt doubt) {
 inline std::string title_of(const Figure& figure) {
   return figure.metric.empty() ? figure.unit
                                : fmt::format("{}  {}", figure.unit, with_doubt(figure.metric, figure.doubt));
+}
+
+// An estimate's margin, after a space: as a share of its value, or as a bound where it is larger than that.
+inline std::string margin_note(const Count& row) {
+  if (!row.margin || !row.value) return "";
+  return *row.margin < *row.value ? fmt::format(" +-{:.0f}%", std::ceil(100 * *row.margin / *row.value))
+                                  : fmt::format(" under {:.0f}", *row.value + *row.margin);
 }
 
 }  // namespace whystall

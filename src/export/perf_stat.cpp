@@ -76,6 +76,7 @@ std::string json_extras(const Count& row, const std::vector<Finding>& findings) 
   if (row.value && !row.formula.empty())
     text = fmt::format(", \"{}\" : {}", row.status == CountStatus::estimated ? "estimated" : "substitute",
                        json_quoted(row.formula));
+  if (row.margin) text += fmt::format(", \"margin\" : {:.0f}", *row.margin);
   std::vector<std::string> notes;
   for (const Finding& finding : findings) {
     if (bears_on_numbers(finding) && (finding.events.empty() || row.input.empty() || holds(finding.events, row.event) ||

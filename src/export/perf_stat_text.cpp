@@ -115,7 +115,7 @@ std::string text_row(const Count& row, const StatStyle& style) {
   }
   if (row.spread_percent > 0.0) line += spread_text(*row.spread_percent, numbers);
   if (row.running_ns != row.enabled_ns) line += fmt::format("  ({}%)", numbers.plain(row.running_percent(), 2));
-  if (row.status == CountStatus::estimated) line += "  (estimated)";
+  if (row.status == CountStatus::estimated) line += fmt::format("  (estimated){}", margin_note(row));
   return text + finished(line);
 }
 

@@ -45,12 +45,12 @@ void write_tree(Page& page, const Result& result) {
   page.gap();
   page.paragraph(2, fmt::format("Of the {} of CPU time in user mode:", format_seconds(result.time.user_s)), Ink::faint);
   for (const Node& node : result.breakdown) {
-    const bool optional = node.level > 2 || node.name == "unknown";
+    const bool optional = node.level > 2 || node.name == "unknown" || node.name == "smt";
     if (!node.percent || (optional && *node.percent < 1 && !page.style().verbose)) continue;
     const std::string margin =
         fmt::format("{}{:.0f}", page.style().unicode ? "±" : "+-", std::max(node.margin.value_or(0), 1.0));
     write_row(page, node.level, node.name, *node.percent, margin, cause_called(node.name).value_or(Cause::memory),
-              node.name == result.verdict.node);
+              node.name == result.verdict.node || (result.verdict.tied_with && node.name == name(*result.verdict.tied_with)));
   }
 }
 
@@ -105,7 +105,7 @@ void write_summary(Page& page, const Result& result) {
       text += fmt::format(" {} lines' causes are estimated from {} timer samples.",
                           result.located_by.empty() ? "The" : "The other", format_count(sampling.samples));
   } else if (has_values(result.breakdown)) {
-    text += estimate_basis(result);
+    text += instructions_text(page, result) + estimate_basis(result);
   }
   page.gap();
   page.paragraph(2, text, Ink::faint);
@@ -133,6 +133,8 @@ std::string terminal_report(const Result& result, const TerminalStyle& style) {
                                                                             : write_figures(page, result);
   write_job(page, result);
   write_hotspots(page, result);
+  write_speeds(page, result);
+  if (style.verbose && result.method == "sampled") write_counts(page, result);
   write_counter_parts(page, result);
   write_parts(page, result);
   write_regions(page, result);

@@ -9,6 +9,7 @@ std::string terminal_report(const Result& result, const TerminalStyle& style);
 
 // The sections that have a file of their own.
 void write_hotspots(Page& page, const Result& result);
+void write_speeds(Page& page, const Result& result);
 void write_parts(Page& page, const Result& result);
 void write_counter_trees(Page& page, const Result& result);
 void write_counter_parts(Page& page, const Result& result);
@@ -16,6 +17,8 @@ void write_figures(Page& page, const Result& result);
 void write_regions(Page& page, const Result& result);
 void write_job(Page& page, const Result& result);
 void write_counts(Page& page, const Result& result);
+// A sentence for the summary, or nothing.
+std::string instructions_text(const Page& page, const Result& result);
 bool is_from_counters(const Part& part);
 
 }  // namespace whystall

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "export/figure_text.hpp"
 #include "export/terminal.hpp"
 
 namespace whystall {
@@ -21,7 +22,7 @@ std::string value_text(const Count& row) {
 
 std::string remark_on(const Count& row) {
   if (row.is_suspect) return "not to be trusted";
-  if (row.status == CountStatus::estimated) return "estimated";
+  if (row.status == CountStatus::estimated) return "estimated" + margin_note(row);
   if (row.figures.empty() || !row.figures[0].value) return "";
   const Figure& figure = row.figures[0];
   const bool is_percent = figure.unit.starts_with("of ") || figure.unit.ends_with(" idle");

@@ -10,7 +10,7 @@ namespace {
 
 using Ink = Page::Ink;
 
-constexpr std::size_t part_label_width = 19;
+constexpr std::size_t part_label_width = 18;
 constexpr std::array<std::pair<Cause, std::string_view>, 7> column_titles{{{Cause::fetch, "fetch"},
                                                                            {Cause::branch, "branch"},
                                                                            {Cause::memory, "mem"},
@@ -25,20 +25,23 @@ void write_heading(Page& page, std::string_view label) {
   page.gap();
   std::string heading = fmt::format("  {:{}}{:>8}", label, part_label_width, "CPU");
   for (const auto& [cause, title] : column_titles) heading += fmt::format("{:>{}}", title, cell_width(title));
-  page.add(heading + "  verdict", Ink::faint).end_line();
+  page.add(heading + (page.style().unicode ? "   ±" : "  +-") + " verdict", Ink::faint).end_line();
 }
 
 void write_part(Page& page, const Part& part) {
   const std::string label =
       shorten(printable(part.time_s ? fmt::format("{:.3f} s", *part.time_s) : part.scope), part_label_width);
   page.add(fmt::format("  {}{:{}}{:>8}", label, "", part_label_width - columns(label), format_seconds(part.cpu_s)));
+  double margin = 0;  // the widest
   for (const auto& [cause, title] : column_titles) {
     const auto node = std::ranges::find(part.breakdown, name(cause), &Node::name);
     const std::optional<double> percent = node == part.breakdown.end() ? std::nullopt : node->percent;
+    if (percent) margin = std::max(margin, node->margin.value_or(0));
     page.add(fmt::format("{:>{}}", percent ? fmt::format("{:.0f}", *percent) : "-", cell_width(title)),
              cause == part.verdict.cause ? Ink::strong : Ink::plain);
   }
-  page.add("  ").add(name(part.verdict.cause), part.verdict.cause).end_line();
+  page.add(fmt::format("{:>4} ", margin > 0 ? fmt::format("{:.0f}", std::max(margin, 1.0)) : ""), Ink::faint);
+  page.add(name(part.verdict.cause), part.verdict.cause).end_line();
 }
 
 }  // namespace

@@ -134,7 +134,7 @@ void write_figures(Page& page, const Result& result) {
   if (result.method != "counters") write_metrics(page, result.metrics);
   std::vector<std::string> figures;
   for (const Count& count : result.counts) {
-    if (count.figures.empty() || !count.figures[0].value) continue;
+    if (count.figures.empty() || !count.figures[0].value || count.status == CountStatus::estimated) continue;
     const double value = *count.figures[0].value;
     if (count.role == "instructions") figures.push_back(fmt::format("{:.2f} instructions per cycle", value));
     if (count.role == "branch-misses") figures.push_back(fmt::format("{:.1f}% of branches mispredicted", value));

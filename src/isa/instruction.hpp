@@ -72,6 +72,8 @@ struct Instruction {
   Flow flow = Flow::next;
   Work work = Work::simple;
   bool fuses = false;     // retires as one with a conditional branch that follows
+  bool multiplies = false;  // or divides, in floating point
+  u8 vector_bytes = 0;      // the most that it uses of a vector register
   u8 condition = 0;       // only its decoder can read it
   RegisterList<4> reads;  // not counting the address
   RegisterList<3> writes;
@@ -102,6 +104,7 @@ struct Executed {
   u64 ip = 0;
   u64 data = 0;
   const Instruction* instruction = nullptr;
+  bool denormal = false;
 };
 
 }  // namespace whystall

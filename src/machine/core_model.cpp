@@ -26,31 +26,56 @@ CacheSizes with_usual_sizes(CacheSizes caches) {
 
 }  // namespace
 
-CoreModel core_model(const CpuIdentity& cpu, const CacheSizes& caches) {
+CoreModel core_model(const CpuIdentity& cpu, const CacheSizes& caches, const MeasuredCore& measured) {
   const std::vector<Record> rows = parse_records(data::cores);
   const auto match = std::ranges::find_if(rows, [&](const Record& row) { return matches(row, cpu); });
   Record row = match == rows.end() ? Record{} : *match;
   row.insert(rows.front().begin(), rows.front().end());
   const auto count = [&](std::string_view key) { return parse_integer<std::size_t>(value_of(row, key)).value_or(0); };
-  const auto cycles = [&](std::string_view key) { return static_cast<double>(count(key)); };
+  // A measured figure may come from a damaged file, and the simulator divides by some.
+  const auto figure = [&](const std::string& key, double least = 0) {
+    const auto found = measured.values.find(key);
+    return found != measured.values.end() ? std::clamp(found->second, least, 1e4)
+                                          : parse_real(value_of(row, key)).value_or(0);
+  };
+  constexpr double fewest = 0.25;
   return {.name = row["name"],
-          .validated = row["validated"] == "yes",
-          .width = count("width"),
+          .validated = row["validated"] == "yes" || !measured.values.empty(),
+          .has_smt = row["smt"] == "yes",
+          .clock_hz = 1e6 * figure("clock-mhz", 1),
+          .width = figure("width", fewest),
+          .nops = figure("nops"),
           .window = count("window"),
           .scheduler = count("scheduler"),
-          .loads_per_cycle = count("loads-per-cycle"),
-          .stores_per_cycle = count("stores-per-cycle"),
           .store_queue = count("store-queue"),
           .misses_in_flight = count("misses-in-flight"),
           .predictor_entries = count("predictor-entries"),
-          .mispredict = cycles("mispredict"),
-          .latency = {{cycles("l1"), cycles("l2"), cycles("l3"), cycles("dram")}},
-          .vector = cycles("vector"),
-          .floating = cycles("floating"),
-          .divide = cycles("divide"),
-          .locked = cycles("locked"),
+          .branch_targets = figure("branch-targets"),
+          .loads_per_cycle = figure("loads-per-cycle", fewest),
+          .stores_per_cycle = figure("stores-per-cycle", fewest),
+          .integer_ports = figure("integer-ports", fewest),
+          .vector_ports = figure("vector-ports", fewest),
+          .floating_ports = figure("floating-ports", fewest),
+          .mispredict = figure("mispredict"),
+          .taken_branch = figure("taken-branch"),
+          .latency = {{figure("l1"), figure("l2"), figure("l3"), figure("dram")}},
+          .move = figure("move"),
+          .vector = figure("vector"),
+          .floating = figure("floating"),
+          .divide = figure("divide"),
+          .denormal = figure("denormal"),
+          .locked = figure("locked"),
           .locks_drain = row["locks-drain"] == "yes",
-          .spin = cycles("spin"),
+          .spin = figure("spin"),
+          .forwarding = figure("forwarding"),
+          .failed_forwarding = figure("failed-forwarding"),
+          .split = figure("split"),
+          .page_split = figure("page-split"),
+          .aliasing = figure("aliasing"),
+          .conflict = figure("conflict"),
+          .second_tlb = figure("second-tlb"),
+          .page_walk = figure("page-walk"),
+          .tlb_entries = figure("tlb-entries"),
           .caches = with_usual_sizes(caches)};
 }
 

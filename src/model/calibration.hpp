@@ -2,33 +2,59 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <string>
 
 #include "model/result.hpp"
 
 namespace whystall {
 
-// A row of data/cores.txt, with the machine's cache sizes. Times are in core cycles.
+// A row of data/cores.txt, which explains each figure, with what was measured on the machine. Times are in core cycles.
 struct CoreModel {
   std::string name;
-  bool validated = false;
-  std::size_t width = 0;
+  bool validated = false;  // by a calibration, or by scoring the row
+  bool has_smt = false;
+  double clock_hz = 0;
+  double width = 0;
+  double nops = 0;
   std::size_t window = 0;
   std::size_t scheduler = 0;
-  std::size_t loads_per_cycle = 0;
-  std::size_t stores_per_cycle = 0;
   std::size_t store_queue = 0;
   std::size_t misses_in_flight = 0;
   std::size_t predictor_entries = 0;
+  double branch_targets = 0;
+  double loads_per_cycle = 0;
+  double stores_per_cycle = 0;
+  double integer_ports = 0;
+  double vector_ports = 0;
+  double floating_ports = 0;
   double mispredict = 0;
+  double taken_branch = 0;
   PerLevel latency;
+  double move = 0;
   double vector = 0;
   double floating = 0;
   double divide = 0;
+  double denormal = 0;
   double locked = 0;
-  bool locks_drain = true;  // a locked operation waits for all that came before it
+  bool locks_drain = true;
   double spin = 0;
-  CacheSizes caches;  // usual sizes stand in for those that the machine does not give
+  double forwarding = 0;
+  double failed_forwarding = 0;
+  double split = 0;
+  double page_split = 0;
+  double aliasing = 0;
+  double conflict = 0;
+  double second_tlb = 0;
+  double page_walk = 0;
+  double tlb_entries = 0;  // of the second level
+  CacheSizes caches;       // usual sizes stand in for those that the machine does not give
+};
+
+// What the built-in kernels measured on one model of CPU, by the keys of data/cores.txt.
+struct MeasuredCore {
+  std::map<std::string, double> values;
+  std::string failure;  // why there are none
 };
 
 // The defaults are tuned on bench/twins/tuning.cpp.
@@ -59,7 +85,27 @@ struct Calibration {
     double least_probability = 0.02;
   };
 
+  // How far the model's cost of each cause may be from the real one: standard deviations of natural logarithms.
+  // A measured pace moves each cost within these. What it cannot explain so is `unknown`.
+  struct Doubts {
+    PerCause deviations = [] {
+      PerCause all;
+      all[Cause::memory] = all[Cause::fetch] = 0.7;
+      all[Cause::smt] = 1;
+      all[Cause::sync] = 0.5;
+      all[Cause::branch] = all[Cause::arithmetic] = all[Cause::unknown] = 0.3;
+      all[Cause::l1] = 0.15;
+      all[Cause::executing] = 0.1;
+      return all;
+    }();
+    double most_deviations = 2.2;
+    double by_register = 0.06;  // of a single measured pace
+    double by_variable = 0.25;
+    double unmeasured = 0.15;  // of the model's pace, where nothing checks it
+  };
+
   CoreModel core;
+  Doubts doubts{};
   Sampling sampling{};
   Overlap overlap{};
   MissFit miss_fit{};

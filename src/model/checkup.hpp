@@ -1,6 +1,7 @@
 // What `doctor` and `memory` find. docs/doctor.md and docs/memory.md describe each field.
 #pragma once
 
+#include "model/calibration.hpp"
 #include "model/result.hpp"
 
 namespace whystall {
@@ -39,6 +40,7 @@ struct Checkup {
   std::vector<Fact> facts;
   std::vector<Ability> abilities;
   std::optional<Verification> verification;
+  std::optional<MeasuredCore> core;
   std::vector<Finding> findings;
 };
 

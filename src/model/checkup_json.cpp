@@ -92,6 +92,14 @@ void describe(JsonFields& json, MemoryProfile& memory) {
   json("findings", memory.findings);
 }
 
+void describe(JsonFields& json, MeasuredCore& core) {
+  json("values", [&](JsonFields& values) {
+    for (const Json& member : values.in().items()) core.values.try_emplace(member.key());
+    for (auto& [key, value] : core.values) values(key, Amount{value});
+  });
+  json.or_null("failure", core.failure);
+}
+
 namespace {
 
 template <class T>
@@ -111,6 +119,15 @@ std::optional<Verification> parse_verification(std::string_view text) {
 
 std::optional<MemoryProfile> parse_memory(std::string_view text) { return parse_kept<MemoryProfile>(text, ""); }
 
+std::optional<MeasuredCore> parse_core(std::string_view text) { return parse_kept<MeasuredCore>(text, "calibration"); }
+
+std::string core_json(const MeasuredCore& core) {
+  return json_text([&](JsonFields& json) {
+    json("schema", int{1});
+    json("calibration", const_cast<MeasuredCore&>(core));
+  });
+}
+
 std::string checkup_json(const Checkup& checkup) {
   JsonWriter json;
   json.object([&] {
@@ -126,6 +143,7 @@ std::string checkup_json(const Checkup& checkup) {
       json.member("available", ability.is_there);
     });
     write_member(json, "verification", checkup.verification);
+    write_member(json, "calibration", checkup.core);
     write_member(json, "findings", checkup.findings);
   });
   return json.text() + '\n';

@@ -34,9 +34,12 @@ struct Contender {
   std::vector<double> runs_s{};
   Times time{};  // of a typical run
   std::optional<Result> profile{};
+  std::vector<Count> instructions{};  // of each run in which they were counted or estimated
 
   PerCause seconds{};
   std::optional<TimeRatio> ratio{};  // over the first
+  std::optional<double> typical_instructions{};
+  std::optional<TimeRatio> instruction_ratio{};
   std::vector<Change> causes{};
   std::vector<Change> lines{};
 };
@@ -45,6 +48,7 @@ struct Comparison {
   std::vector<Contender> contenders;
   std::string sweep;  // the parameter, if there is just one, and one command
   std::size_t best = 0;
+  bool is_by_instructions = false;  // the verdict and the gate go by those instead of by time
   std::string verdict;
   std::vector<Finding> findings;
 };

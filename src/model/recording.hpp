@@ -1,6 +1,7 @@
 // All that was collected from a program. Everything after it is a pure function of this and of data/.
 #pragma once
 
+#include "model/calibration.hpp"
 #include "model/checkup.hpp"
 #include "model/counts.hpp"
 #include "model/machine.hpp"
@@ -23,6 +24,7 @@ struct Recording {
   // What `doctor --verify` and `memory` had measured on the machine.
   std::optional<Verification> verification;
   std::optional<MemoryProfile> memory;
+  std::optional<MeasuredCore> core;
 
   std::optional<Profile> profile;
   std::optional<Counts> counts;

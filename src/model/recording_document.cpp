@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/gzip.hpp"
 #include "base/strings.hpp"
 #include "base/text.hpp"
@@ -14,7 +16,7 @@ namespace {
 // A step's flags as one number: two bits each for the data's and the code's reach, then a bit for each of the rest.
 unsigned flags_of(const Step& step) {
   unsigned flags = 0;
-  for (const bool flag : {step.has_address, step.shared, step.enters_page, step.streaming, step.unobserved,
+  for (const bool flag : {step.denormal, step.has_address, step.shared, step.enters_page, step.streaming, step.unobserved,
                           step.mispredicted, step.taken})
     flags = flags << 1 | (flag ? 1U : 0U);
   return flags << 4 | static_cast<unsigned>(step.code) << 2 | static_cast<unsigned>(step.data);
@@ -32,6 +34,7 @@ Step step_of(u16 site, u16 store_distance, u16 line_distance, unsigned flags) {
   step.enters_page = flag(8);
   step.shared = flag(9);
   step.has_address = flag(10);
+  step.denormal = flag(11);
   return step;
 }
 
@@ -143,12 +146,20 @@ static void describe(JsonFields& json, PerActivity& seconds) {
     json.only_if(seconds.values.at(i) != 0, names.at(i), Amount{seconds.values.at(i)});
 }
 
+static void describe(JsonFields& json, Pace& pace) {
+  json("by_register", Amount{pace.by_register});
+  json("by_variable", Amount{pace.by_variable});
+  json("clock_hz", Amount{pace.clock_hz});
+  json("nops", Amount{pace.nops});
+}
+
 static void describe(JsonFields& json, Trace& trace) {
   StepColumns columns = columns_of(trace);
   json("thread", trace.id);
   json("time_s", Amount{trace.time_s});
   json("weight_s", Amount{trace.weight_s});
   json("region", trace.region);
+  json("pace", trace.pace);
   json("sites", trace.sites);
   json("steps", columns.sites);
   json("flags", columns.flags);
@@ -363,6 +374,7 @@ static void describe(JsonFields& json, Recording& recording) {
   json("ranks", recording.ranks);
   json("verification", recording.verification);
   json("memory", recording.memory);
+  json("core", recording.core);
   json("why_no_tree", recording.why_no_tree);
   json("notes", recording.notes);
   json("counts", recording.counts);
@@ -383,7 +395,7 @@ Expected<Recording> recording_in(const Json& json) {
         fmt::format("it is a recording of format {}, which is newer than this version's {}", *format, recording_format),
         "upgrade whystall"};
   Recording recording;
-  std::string fault = format == recording_format ? read_json(json, recording) : "its format has no valid number";
+  std::string fault = format >= 1 && format == std::floor(*format) ? read_json(json, recording) : "its format has no valid number";
   if (fault.empty()) fault = find_inconsistency(recording).value_or("");
   if (!fault.empty()) return Problem{"", "the recording is damaged: " + fault, "copy it again, or record again"};
   return recording;

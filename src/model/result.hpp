@@ -67,6 +67,7 @@ struct Verdict {
   std::string text;
   std::optional<std::string> node;
   Cause cause = Cause::unknown;
+  std::optional<Cause> tied_with{};  // a cause whose share cannot be told from this one's
 };
 
 struct Node {
@@ -156,6 +157,19 @@ struct Hotspot {
   std::string advice;
 };
 
+// How fast a hot loop or function runs. The counts are for one iteration or call.
+struct Speed {
+  Frame frame;
+  std::string module;
+  u64 address = 0;     // of its first instruction, as the module's symbols count
+  double seconds = 0;  // in its own instructions: those of the loops inside it and of its callees do not count
+  std::optional<double> instructions{};
+  std::optional<double> cycles{};
+  std::optional<double> ipc{};
+  std::optional<double> margin_percent{};  // of the cycles and the IPC
+  bool is_measured = false;                // else the cycles are the model's
+};
+
 struct Part {
   std::optional<double> time_s;  // when the interval ended
   std::string scope;
@@ -231,6 +245,7 @@ struct SamplingSummary {
   u64 replays = 0;
   u64 bursts = 0;
   bool validated = false;
+  std::optional<double> clock_hz{};  // of the core
 };
 
 struct Result {
@@ -254,6 +269,8 @@ struct Result {
   std::vector<Reason> reasons;
   std::vector<Part> parts;
   std::vector<Hotspot> hotspots;
+  std::vector<Speed> loops;
+  std::vector<Speed> functions;
   std::vector<Stack> stacks;
   std::vector<Annotation> annotations;
   std::vector<Phase> phases;

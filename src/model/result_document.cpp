@@ -88,6 +88,7 @@ void describe(JsonFields& json, SamplingSummary& sampling) {
   json("replays", sampling.replays);
   json("bursts", sampling.bursts);
   json("validated", sampling.validated);
+  json.only_if(sampling.clock_hz.has_value(), "clock_hz", sampling.clock_hz);
 }
 
 // The rest are found by their arguments, so they must stand in this namespace.
@@ -136,6 +137,7 @@ static void describe(JsonFields& json, Count& count) {
   std::string formula = count.value ? count.formula : "";
   json("event", count.event);
   json("value", Digits{value});
+  json.only_if(count.margin.has_value(), "margin", count.margin);
   json.or_null("unit", count.unit);
   json("running_percent", running_percent);
   known_name(json, "status", status);
@@ -161,6 +163,7 @@ static void describe(JsonFields& json, Verdict& verdict) {
   json("text", verdict.text);
   json("node", verdict.node);
   json("cause", verdict.cause);
+  json.only_if(verdict.tied_with.has_value(), "tied_with", verdict.tied_with);
 }
 
 static void describe(JsonFields& json, Node& node) {
@@ -239,6 +242,18 @@ static void describe(JsonFields& json, Hotspot& spot) {
   json("observed", spot.observed);
   json.or_null("seen", spot.seen);
   json.or_null("advice", spot.advice);
+}
+
+static void describe(JsonFields& json, Speed& speed) {
+  describe(json, speed.frame);
+  json("module", speed.module);
+  json("address", Hex{speed.address});
+  json("self_s", Amount{speed.seconds});
+  json("instructions", speed.instructions);
+  json("cycles", speed.cycles);
+  json("ipc", speed.ipc);
+  json("margin_percent", speed.margin_percent);
+  json("measured", speed.is_measured);
 }
 
 static void describe(JsonFields& json, Stack& stack) {
@@ -322,6 +337,8 @@ void describe_result(JsonFields& json, Result& result, std::string_view skipped,
   json("reasons", result.reasons);
   list("parts", result.parts);
   json("hotspots", result.hotspots);
+  json.only_if(!result.loops.empty(), "loops", result.loops);
+  json.only_if(!result.functions.empty(), "functions", result.functions);
   if (write_counts) json.out().key("counts");
   write_counts ? write_counts() : list("counts", result.counts);
   json("findings", result.findings);

@@ -38,7 +38,16 @@ struct Step {
   bool streaming : 1 = false;    // a miss that a hardware prefetcher can foresee
   bool enters_page : 1 = false;  // the first miss of a stream in a new page
   bool shared : 1 = false;       // it touches a line that another thread writes
+  bool denormal : 1 = false;     // it computes with a denormal number
   bool has_address : 1 = false;  // its data address is the next of the trace's `addresses`
+};
+
+// How fast the thread really ran after a replay, in steps a second. A figure that could not be measured is 0.
+struct Pace {
+  double by_register = 0;  // from a register that grows steadily, such as a loop counter
+  double by_variable = 0;  // from such a variable in memory
+  double clock_hz = 0;     // of its core
+  double nops = 0;         // the no-ops a cycle that its core gave, which a busy SMT sibling halves
 };
 
 struct Trace {
@@ -49,6 +58,7 @@ struct Trace {
   std::vector<Step> steps;
   std::vector<u64> addresses{};  // a replay has one for each access; a walk has none
   RegionId region{};
+  Pace pace{};
 };
 
 }  // namespace whystall

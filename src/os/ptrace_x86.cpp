@@ -37,6 +37,7 @@ void read_vectors(Bytes area, FullRegisters& into) {
   static const std::array offsets{component_offset(2), component_offset(5), component_offset(6), component_offset(7)};
   const auto [ymm_high, masks, zmm_high, zmm_16_to_31] = offsets;
   copy(offsetof(user_fpregs_struct, xmm_space), 0, 0, 16);
+  into.float_control = load<u32>(&area[offsetof(user_fpregs_struct, mxcsr)]);
   copy(ymm_high, 0, 16, 16);
   copy(zmm_high, 0, 32, 32);
   copy(zmm_16_to_31, 16, 0, 64);

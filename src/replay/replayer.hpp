@@ -5,6 +5,7 @@
 
 #include "base/problem.hpp"
 #include "isa/instruction.hpp"
+#include "replay/shadow_memory.hpp"
 
 namespace whystall {
 
@@ -14,12 +15,15 @@ class Replayer {
  public:
   virtual ~Replayer() = default;
 
+  // Does beforehand what it can of the next replay's work, so that the thread need not be held for that.
+  virtual void warm_up() = 0;
   virtual void start(const FullRegisters& registers, ReadMemory memory) = 0;
   // Goes on for about `count` instructions. Returns false once it can go no further: at a system call,
   // unreadable memory, or an instruction that it cannot compute.
   virtual bool advance(std::size_t count) = 0;
   // Everything since `start`, valid until the next call of either function above.
   [[nodiscard]] virtual std::span<const Executed> executed() const = 0;
+  [[nodiscard]] virtual std::span<const WordChange> changes() const = 0;
   [[nodiscard]] virtual Registers registers() const = 0;
 };
 

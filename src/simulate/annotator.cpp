@@ -79,6 +79,7 @@ Step Annotator::observe(const Executed& now, u64 next_ip, u64 space) {
     step.streaming = step.data != Reach::l1 && streams_.foresees(now.ip, line);
     step.enters_page = step.streaming && line % page_lines == 0;
   }
+  step.denormal = now.denormal;
   step.taken = instruction.flow != Flow::next && next_ip != now.ip + instruction.length;
   step.mispredicted = instruction.needs_prediction() && predictor_.mispredicts(now.ip, next_ip);
   return step;

@@ -10,8 +10,13 @@ std::optional<Decoder> decoder_for(InstructionSet instruction_set) {
 DecodedTrace decode(const Trace& trace, const Decoder& decoder) {
   DecodedTrace decoded{{}, trace.steps};
   decoded.sites.reserve(trace.sites.size());
-  for (const Site& site : trace.sites)
-    decoded.sites.push_back({site.address, decoder.decode(site.code.bytes()).value_or(Instruction{})});
+  std::vector<Instruction> instructions;
+  instructions.reserve(trace.sites.size());
+  for (const Site& site : trace.sites) {
+    instructions.push_back(decoder.decode(site.code.bytes()).value_or(Instruction{}));
+    decoded.sites.push_back({site.address, instructions.back()});
+  }
+  decoded.hazards = hazards_in(trace, instructions);
   return decoded;
 }
 

@@ -3,6 +3,7 @@
 
 #include "isa/decoder.hpp"
 #include "model/code.hpp"
+#include "simulate/hazards.hpp"
 
 namespace whystall {
 
@@ -17,7 +18,9 @@ struct DecodedSite {
 struct DecodedTrace {
   std::vector<DecodedSite> sites;
   std::vector<Step> steps;
+  std::vector<StepHazard> hazards{};  // by step; a walk has none
 
+  [[nodiscard]] StepHazard hazard_at(std::size_t step) const { return hazards.empty() ? StepHazard{} : hazards[step]; }
   [[nodiscard]] const Instruction& instruction_at(std::size_t step) const {
     return sites[steps[step].site].instruction;
   }

@@ -47,6 +47,19 @@ double code_footprint(const SampleCounts& samples) {
   return line_bytes * (static_cast<double>(lines.size()) + seen(1) * (seen(1) - 1) / (2 * (seen(2) + 1)));
 }
 
+double forgotten_jumps(const SampleCounts& samples, const CoreModel& core) {
+  std::map<u64, double> lines;
+  double all = 0;
+  for (const auto& [address, weight] : samples) {
+    lines[static_cast<u64>(address) / line_bytes] += static_cast<double>(weight.samples);
+    all += static_cast<double>(weight.samples);
+  }
+  // Two samples fall into the same line once in so many times, which is the number of lines if all are equally hot.
+  double pairs = 2;
+  for (const auto& [line, count] : lines) pairs += count * (count - 1);
+  return std::max(1 - share(core.branch_targets, all * (all - 1) / pairs), 0.0) * (all > 1 ? 1 : 0);
+}
+
 PerLevel levels_beyond(double footprint_bytes, const CacheSizes& caches) {
   const double bytes = std::max(footprint_bytes, 1.0);
   // Data that fits in L2 missed only because the model had not seen it yet.

@@ -10,6 +10,8 @@ namespace whystall {
 double data_footprint(std::vector<DataAddress> addresses);
 // The lines of code that the samples come from, counting those that no sample happened to hit.
 double code_footprint(const SampleCounts& samples);
+// The share of jumps that the branch target buffer has forgotten, because the time is spread over so much code.
+double forgotten_jumps(const SampleCounts& samples, const CoreModel& core);
 
 // Which levels serve the accesses that miss L2 in a trace, as shares that sum to 1.
 PerLevel levels_beyond(double footprint_bytes, const CacheSizes& caches);

@@ -1,6 +1,7 @@
 #include "simulate/pipeline.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <queue>
 #include <utility>
 
@@ -13,15 +14,13 @@ constexpr PerLevel stream_cycles{{0, 2, 4, 18}};
 // branch target buffer and the TLB still hold it, which they do for code that fits in L2.
 constexpr PerLevel next_line_cycles{{0, 2.5, 7, 20}};
 constexpr PerLevel jump_cycles{{0, 7, 60, 200}};
-// Bandwidth varies less between machines and programs than latency does.
-constexpr double most_stream_scale = 2;
 // The part of a miss that is address translation. A prefetch cannot retire before that.
 constexpr double translation_share = 0.4;
-// Real code keeps a core's full width up only in short runs, and less when it shares the core.
-constexpr double sustained_share = 0.75;
+// Real code keeps a core's full width up only in short runs.
+constexpr double sustained_share = 0.85;
 constexpr double retire_cycles = 1.0 / 8;
-constexpr double forwarding_cycles = 4;
-constexpr double failed_forwarding_cycles = 14;  // for a load that is wider than the store before it
+constexpr double split_load_cycles = 6;          // that a load adds by crossing a line
+constexpr double commit_cycles = 4;              // from a store's retiring until it is in the cache
 constexpr double microcode_cycles = 4;           // for which a locked operation has the front end to itself
 constexpr double contended_cycles = 100;         // to take a line from another core
 constexpr std::size_t contended_every = 8;       // accesses that a core makes before it loses the line again
@@ -33,10 +32,13 @@ double weighted(const PerLevel& shares, const PerLevel& cycles) {
 }
 
 // The least time between one taken branch and the next, even when both are predicted.
-double redirect_cycles(Flow flow) {
+double redirect_cycles(Flow flow, const CoreModel& model) {
   if (flow == Flow::indirect_call || flow == Flow::indirect_jump) return 3;
-  return flow == Flow::call || flow == Flow::ret ? 2 : 1.25;
+  return flow == Flow::call || flow == Flow::ret ? 2 : model.taken_branch;
 }
+
+// From one general register to another.
+bool is_copy(const Instruction& move) { return !move.accesses_memory() && move.reads.ids[0] < first_vector_register; }
 
 // The times at which the last users of a queue's entries left it.
 class Queue {
@@ -93,11 +95,14 @@ class Core {
         stores_{model.store_queue},
         misses_{model.misses_in_flight},
         completed_(trace.steps.size()),
+        retired_at_(trace.steps.size()),
         line_arrives_(trace.steps.size()) {}
 
   Retirement run(std::size_t index) {
     index_ = index;
     step_ = trace_.steps[index];
+    hazard_ = trace_.hazard_at(index);
+    slot_ = has(Cause::smt) ? 1 / conditions_.width_share : 1;
     delay_ = 0;
     cause_ = Cause::executing;
     const Instruction& instruction = trace_.sites[step_.site].instruction;
@@ -118,7 +123,7 @@ class Core {
 
     const double gap = std::max(done - retired_, retire_cycles);
     retired_ += gap;
-    window_.take_until(retired_);
+    window_.take_until(retired_at_[index] = retired_);
     if (instruction.memory.writes) {
       committed_ = std::max({committed_, retired_, line_arrives_[index]});
       stores_.take_until(committed_);
@@ -138,14 +143,17 @@ class Core {
 
   double dispatch(const Instruction& instruction) {
     const bool fused = after_compare_ && instruction.flow == Flow::conditional;
-    if (!fused) front_ += share(1, model_.width) / sustained_share;
+    if (!fused) front_ += slot_ / model_.width / sustained_share;
     if (step_.code != Reach::l1 && has(Cause::fetch)) {
       const PerLevel& foreseen = before_.taken ? jump_cycles : next_line_cycles;
-      front_ +=
-          weighted(levels_of(step_.code, conditions_.code_beyond), before_.mispredicted ? model_.latency : foreseen);
+      const PerLevel levels = levels_of(step_.code, conditions_.code_beyond);
+      const double cycles = weighted(levels, before_.mispredicted ? model_.latency : foreseen);
+      // A forgotten jump is found only by the decoder. Its target is then translated and fetched with no head start.
+      const double unforeseen = weighted(levels, model_.latency) + model_.mispredict + model_.second_tlb;
+      front_ += std::lerp(cycles, std::max(cycles, unforeseen), before_.taken ? conditions_.forgotten_jumps : 0);
     }
     if (instruction.work == Work::locked && has(Cause::sync)) front_ += microcode_cycles;
-    if (step_.taken) last_taken_ = front_ = std::max(front_, last_taken_ + redirect_cycles(instruction.flow));
+    if (step_.taken) last_taken_ = front_ = std::max(front_, last_taken_ + redirect_cycles(instruction.flow, model_));
     front_ = std::max(front_, window_.next_free());
     if (instruction.memory.writes && stores_.next_free() > front_) {
       delayed_by(Cause::memory, stores_.next_free() - retired_);
@@ -159,7 +167,7 @@ class Core {
   // When a line that misses arrives, if it is asked for at `asked`.
   double fill(double asked, double dispatched) {
     const PerLevel levels = levels_of(step_.data, conditions_.data_beyond);
-    const double scale = step_.streaming ? std::min(conditions_.miss_scale, most_stream_scale) : conditions_.miss_scale;
+    const double scale = step_.streaming ? conditions_.stream_scale : conditions_.miss_scale;
     const double transfer = scale * weighted(levels, stream_cycles);
     const double latency = scale * (weighted(levels, model_.latency) - model_.latency[Level::l1]);
     if (step_.streaming) {
@@ -167,9 +175,32 @@ class Core {
       stream_ = std::max(stream_, dispatched - latency) + transfer;
       return step_.enters_page ? std::max(stream_, asked + latency) : stream_;
     }
+    if (hazard_.kind == Hazard::set_conflict)
+      asked = crowded_set_ = std::max(asked, crowded_set_ + scale * model_.conflict);
     const double arrives = std::max(asked, misses_.next_free()) + latency;
     misses_.take_until(arrives);
     return arrives;
+  }
+
+  double on_ports(const MemoryOperand& memory, double dispatched, double asked) {
+    const bool is_split = (hazard_.kind == Hazard::split || hazard_.kind == Hazard::page_split) && has(Cause::l1);
+    const double wide = memory.size > 8 ? 0.5 : 0;
+    const double load = std::max(1 / model_.loads_per_cycle, wide) * (is_split ? 2 : 1);
+    double store = std::max(1 / model_.stores_per_cycle, 2 * wide);
+    if (is_split) store = std::max(store, hazard_.kind == Hazard::split ? model_.split : model_.page_split);
+    if (memory.reads) asked = std::max(asked, loads_.take(dispatched, load)) + (is_split ? split_load_cycles : 0);
+    if (memory.writes) asked = std::max(asked, store_ports_.take(dispatched, store));
+    return asked;
+  }
+
+  // A load is held up by a store only while that is still in flight.
+  double after_hazards(const MemoryOperand& memory, double asked) {
+    const std::size_t store = index_ - hazard_.store_distance;
+    if (hazard_.store_distance == 0 || !memory.reads || !has(Cause::l1) || asked > retired_at_[store] + commit_cycles)
+      return asked;
+    if (hazard_.kind == Hazard::aliased) return asked + model_.aliasing;
+    const double waited = std::max(asked, completed_[store]) + model_.failed_forwarding - model_.latency[Level::l1];
+    return unforwarded_ = std::max(waited, unforwarded_ + model_.failed_forwarding);
   }
 
   // When the operand's value is there; for a store or prefetch, when it may retire.
@@ -177,16 +208,15 @@ class Core {
     const MemoryOperand& memory = instruction.memory;
     double asked = std::max({dispatched, ready_[memory.base], ready_[memory.index]});
     if (memory.advances_base) ready_[memory.base] = asked + 1;
-    const double wide = memory.size > 8 ? 0.5 : 0;
-    if (memory.reads)
-      asked = std::max(asked, loads_.take(dispatched, std::max(share(1, model_.loads_per_cycle), wide)));
-    if (memory.writes)
-      asked = std::max(asked, store_ports_.take(dispatched, std::max(share(1, model_.stores_per_cycle), 2 * wide)));
+    asked = after_hazards(memory, on_ports(memory, dispatched, asked));
 
     double arrives = asked;
+    // What a miss beyond L2 costs is fitted to the samples as a whole, translation included.
+    if (hazard_.misses_tlb && step_.data != Reach::beyond && !step_.streaming && has(Cause::memory))
+      arrives += conditions_.miss_scale * std::lerp(model_.second_tlb, model_.page_walk, conditions_.walk_share);
     const double buffer_free = misses_.next_free();
     const bool misses = step_.data != Reach::l1 && has(Cause::memory);
-    if (misses) arrives = std::max(arrives, fill(asked, dispatched));
+    if (misses) arrives = std::max(arrives, fill(arrives, dispatched));
     if (step_.line_distance != 0 && has(Cause::memory))
       arrives = std::max(arrives, line_arrives_[index_ - step_.line_distance]);
     if (step_.shared && has(Cause::memory) && instruction.work != Work::locked &&
@@ -209,11 +239,11 @@ class Core {
     const std::size_t source = index_ - step_.store_distance;
     const Instruction& store = trace_.instruction_at(source);
     if (load.memory.size <= store.memory.size || store.work == Work::string)
-      return completed_[source] + (has(Cause::l1) ? forwarding_cycles : 1);
-    if (store.work != Work::locked) return completed_[source] + (has(Cause::l1) ? failed_forwarding_cycles : 1);
+      return completed_[source] + (has(Cause::l1) ? std::max(model_.forwarding, 1.0) : 1);
+    if (store.work != Work::locked) return completed_[source] + (has(Cause::l1) ? model_.failed_forwarding : 1);
     if (!has(Cause::sync)) return 0;
-    delayed_by(Cause::sync, failed_forwarding_cycles);
-    return unlocked_ = std::max(unlocked_, completed_[source]) + failed_forwarding_cycles;
+    delayed_by(Cause::sync, model_.failed_forwarding);
+    return unlocked_ = std::max(unlocked_, completed_[source]) + model_.failed_forwarding;
   }
 
   double serialise(double start, double cycles) {
@@ -225,7 +255,7 @@ class Core {
   double lock(double dispatched, double start) {
     // Without the lock it would be a plain access, and not wait for the one before.
     if (!has(Cause::sync)) return step_.store_distance != 0 ? dispatched + 1 : start;
-    start = std::max(start - forwarding_cycles, dispatched);
+    start = std::max(start - model_.forwarding, dispatched);
     if (step_.shared) return serialise(start, contended_cycles);
     if (model_.locks_drain) return serialise(start, model_.locked);
     delayed_by(Cause::sync, model_.locked);
@@ -234,21 +264,28 @@ class Core {
 
   double execute(const Instruction& instruction, double dispatched, double start) {
     const auto on = [&](Port& port, double occupancy) { return std::max(start, port.take(dispatched, occupancy)); };
-    const double unit = 1.5 / static_cast<double>(model_.width);
+    if (hazard_.kind == Hazard::denormal && model_.denormal > microcode_cycles && has(Cause::arithmetic)) {
+      // An assist waits for all that came before it, and what came after it starts again.
+      delayed_by(Cause::arithmetic, model_.denormal);
+      return front_ = std::max(start, retired_) + model_.denormal;
+    }
+    // Most cores have fewer ports for 64 bytes, or take two turns; and they divide 16 or 32 bytes at a time.
+    const double turns = instruction.vector_bytes > 32 ? 1.5 : 1;
+    const double divisions = std::max(instruction.vector_bytes / 16.0, 1.0);
     switch (instruction.work) {
-      case Work::simple: return on(integer_, unit) + 1;
+      case Work::simple: return on(integer_, slot_ / model_.integer_ports) + 1;
       case Work::multiply: return on(multiplier_, 1) + 3;
-      case Work::vector: return on(vector_, unit) + model_.vector;
-      case Work::floating: return on(vector_, 1.5 * unit) + model_.floating;
+      case Work::vector: return on(vector_, turns / model_.vector_ports) + model_.vector;
+      case Work::floating: return std::max(on(vector_, turns / model_.vector_ports), on(floating_, 1 / model_.floating_ports)) + model_.floating;
       case Work::divide:
         if (!has(Cause::arithmetic)) return start + 1;
         delayed_by(Cause::arithmetic, model_.divide);
-        return on(divider_, model_.divide / 3) + model_.divide;
+        return on(divider_, divisions * model_.divide / 3) + model_.divide;
       case Work::locked: return lock(dispatched, start);
       case Work::string: return on(integer_, 1);
       case Work::fence: return serialise(start, 2 * model_.locked);
       case Work::spin: return serialise(start, model_.spin);
-      default: return start;
+      default: return start + (is_copy(instruction) ? model_.move : 0);
     }
   }
 
@@ -259,6 +296,8 @@ class Core {
 
   std::size_t index_ = 0;
   Step step_;
+  StepHazard hazard_;
+  double slot_ = 1;   // the cycles that pass for each one in which this thread has the front end
   double delay_ = 0;  // the most that one cause added to this step
   Cause cause_ = Cause::executing;
 
@@ -268,6 +307,8 @@ class Core {
   double committed_ = 0;  // stores leave in order
   double unlocked_ = 0;
   double stream_ = 0;
+  double crowded_set_ = 0;
+  double unforwarded_ = 0;
   double shared_line_ = 0;
   std::size_t shared_accesses_ = 0;
   bool after_compare_ = false;
@@ -281,9 +322,11 @@ class Core {
   Port integer_;
   Port multiplier_;
   Port vector_;
+  Port floating_;
   Port divider_;
   std::array<double, register_count> ready_{};
   std::vector<double> completed_;
+  std::vector<double> retired_at_;
   std::vector<double> line_arrives_;
 };
 

@@ -69,8 +69,12 @@ std::optional<RaceFailure> Race::run_once(const std::string& name, const std::ve
   if (ending.failure) return RaceFailure{ending.failure->problem, ending.failure->exit_status()};
   times = {.elapsed_s = ending.elapsed_s, .user_s = ending.user_s.value_or(0), .kernel_s = ending.kernel_s.value_or(0)};
   was_interrupted_ = was_interrupted_ || ending.interrupted || ending.signal == SIGINT;
-  if (ending.exit_status == 0 || was_interrupted_) return std::nullopt;
-  if (!options_.ignores_failure) return failure_of(name, ending.exit_status.value());
+  return check_ending(name, ending.exit_status.value());
+}
+
+std::optional<RaceFailure> Race::check_ending(const std::string& name, int exit_status) {
+  if (exit_status == 0 || was_interrupted_) return std::nullopt;
+  if (!options_.ignores_failure) return failure_of(name, exit_status);
   add_once(ignored_, fmt::format("'{}'", shorten(name, 60)));
   return std::nullopt;
 }
@@ -142,12 +146,13 @@ std::optional<RaceFailure> Race::profile(Contender& contender, Sources& sources,
   const double wanted =
       std::min(1 / std::max(contender.time.user_s, 1e-3), 2 / std::max(contender.time.elapsed_s, 0.02));
   options.runs = options_.prepare.empty() && contender.time.user_s > 1e-3 ? static_cast<int>(std::ceil(wanted)) : 1;
-  const auto [recording, failure] = collect(*supervisor_, sources, *method, options);
+  auto [recording, failure] = collect(*supervisor_, sources, *method, options);
   if (failure) return RaceFailure{failure->problem, failure->exit_status()};
   was_interrupted_ = recording->interrupted;
   if (was_interrupted_) return std::nullopt;
   if (recording->exit_status != 0 && !options_.ignores_failure)
     return failure_of(contender.name, recording->exit_status.value());
+  recording->core = options_.core;
   contender.profile = conclude(*recording);
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 // Times commands against one another, with nothing attached to them.
 #pragma once
 
+#include "model/calibration.hpp"
 #include "model/comparison.hpp"
 #include "os/supervisor.hpp"
 #include "pmu/counting/method.hpp"
@@ -15,6 +16,13 @@ struct RaceOptions {
   bool ignores_failure = false;
   std::function<void(std::string_view)> on_progress;
   // Whether the runs so far are enough.
+  std::function<bool()> is_settled;
+  MeasuredCore core;
+};
+
+struct CountingRounds {
+  bool is_exact = false;
+  std::optional<int> rounds;  // else until `is_settled`, or the budget is spent
   std::function<bool()> is_settled;
 };
 
@@ -31,6 +39,8 @@ class Race {
 
   // Gives each contender that has a command its runs and times.
   [[nodiscard]] std::optional<RaceFailure> time(std::vector<Contender>& contenders);
+  // Gives them the instructions of more runs: counted by the hardware if it can, else estimated; or by Valgrind.
+  [[nodiscard]] std::optional<RaceFailure> count(std::vector<Contender>& contenders, Sources& sources, const CountingRounds& rounds);
   // Runs it again under `run`'s method.
   [[nodiscard]] std::optional<RaceFailure> profile(Contender& contender, Sources& sources,
                                                    const MethodOptions& counters);
@@ -48,6 +58,8 @@ class Race {
   [[nodiscard]] RaceFailure failure_of(const std::string& name, int status) const;
   std::optional<RaceFailure> run_once(const std::string& name, const std::vector<std::string>& command, Times& times);
   std::optional<RaceFailure> prepare(const Contender& contender);
+  std::optional<RaceFailure> check_ending(const std::string& name, int exit_status);
+  std::optional<RaceFailure> count_once(Contender& contender, Sources& sources, bool is_exact);
   std::optional<RaceFailure> run_round(const std::vector<Contender>& contenders, std::vector<Times>& times);
 
   Supervisor* supervisor_;

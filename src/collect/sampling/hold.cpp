@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/strings.hpp"
 #include "collect/sampling/tracer.hpp"
+#include "os/affinity.hpp"
 #include "os/perf_event.hpp"
 #include "os/procfs.hpp"
 
@@ -15,6 +16,7 @@ namespace {
 constexpr u64 timer_period_ns = 20'000;
 // A thread that has run for this long without a tick in user mode is in a system call.
 constexpr u64 most_untimed_ns = 200'000;
+constexpr double longest_probe_s = 150e-6;
 constexpr double longest_wait_for_cpu_s = 0.008;
 constexpr double longest_wait_for_signal_s = 0.5;
 
@@ -84,6 +86,13 @@ Stop stop_by_timer(ThreadId id, const Descriptor& timer, int signal) {
   }
 }
 
+// The held thread has left its CPU free.
+CoreState probe_core_of(ThreadId id) {
+  const std::optional<TaskStatus> status = parse_stat(read_or_empty(thread_file(id.process, id.thread, "stat")));
+  const Pinning there{status ? std::vector{status->cpu} : std::vector<int>{}};
+  return probe_core();
+}
+
 }  // namespace
 
 Hold::Hold(ThreadId id, Way way) {
@@ -95,6 +104,8 @@ Hold::Hold(ThreadId id, Way way) {
     }};
     // If we slept, we could wake on the CPU that the stop leaves idle, and be in the way once the thread runs again.
     while (decision.wait_for(std::chrono::seconds{0}) != std::future_status::ready) std::this_thread::yield();
+    // Our CPU may be the sibling of the thread's, even where a hypervisor hides that, and must not disturb the probe.
+    for (const double end_s = now_s() + longest_probe_s; is_probing_ && now_s() < end_s;) relax_core();
   } catch (const std::system_error& error) {
     refusal_ = system_problem("cannot start a thread", error.code().value());
   }
@@ -116,7 +127,10 @@ void Hold::trace(ThreadId id, Way way, std::promise<void>& decided, const std::f
   const double start_s = now_s();
   if (is_our_stop) registers_ = trace::read_full_registers(id.thread);
   is_held_ = registers_.has_value();
+  is_probing_ = is_held_.load();
   decided.set_value();
+  if (is_held_) core_ = probe_core_of(id);
+  is_probing_ = false;
   if (is_held_) released.wait_for(std::chrono::duration<double>{longest_s - (now_s() - start_s)});
   is_held_ = false;
   trace::restart_interrupted_wait(id.thread);

@@ -4,6 +4,7 @@
 #include <future>
 #include <thread>
 #include "base/problem.hpp"
+#include "machine/core_probe.hpp"
 #include "model/sample.hpp"
 
 namespace whystall {
@@ -31,6 +32,8 @@ class Hold {
   [[nodiscard]] bool is_held() const { return is_held_; }
   // Returns how long it was held.
   double release();
+  // Of the thread's core while it was held. It is known after `release`.
+  [[nodiscard]] const CoreState& core() const { return core_; }
 
  private:
   void trace(ThreadId id, Way way, std::promise<void>& decided, const std::future<void>& released);
@@ -38,7 +41,9 @@ class Hold {
   std::optional<FullRegisters> registers_;
   std::optional<Problem> refusal_;
   std::atomic<bool> is_held_ = false;
+  std::atomic<bool> is_probing_ = false;
   double held_s_ = 0;
+  CoreState core_;
   std::jthread tracer_;
   std::promise<void> released_;  // destroying it releases the thread too, so it comes last
 };

@@ -23,9 +23,10 @@ constexpr double replay_s = 0.004;  // what comes after the hold only warms the 
 constexpr std::size_t most_steps = 200'000;
 constexpr std::size_t useful_steps = 1000;
 
-bool advance_while(Replayer& replayer, auto goes_on) {
+bool advance_while(Replayer& replayer, std::vector<Checkpoint>& checkpoints, auto goes_on) {
   while (replayer.executed().size() < most_steps && goes_on()) {
-    if (!replayer.advance(512)) return false;
+    if (!replayer.advance(256)) return false;
+    checkpoints.push_back({replayer.executed().size(), replayer.registers()});
   }
   return true;
 }
@@ -38,18 +39,20 @@ void make_way_for(ThreadId id) {
 
 }  // namespace
 
-Inspector::Inspector(ProfileBuilder& builder, TracingPolicy& policy, const CoreModel& core, bool may_replay,
-                     u64 most_looks)
+Inspector::Inspector(ProfileBuilder& builder, TracingPolicy& policy, const CoreModel& core, const MeasureOptions& options)
     : builder_{builder},
       policy_{policy},
       core_{core},
-      may_replay_{may_replay},
-      most_looks_{most_looks},
+      may_replay_{options.replay && options.ptrace},
+      most_looks_{options.most_looks},
+      looks_often_{options.looks_often},
       cpus_{allowed_cpus().size()},
+      paces_{builder.profile.evidence.traces},
       last_look_s_{now_s()} {}
 
 void Inspector::note(const Sample& sample, CodeAddress address) {
   if (sample.activity != Activity::user || !sample.all_registers) return;
+  paces_.note(sample, address);
   Unseen& thread = unseen_[sample.id];
   thread.seconds += sample.seconds;
   thread.addresses.add(address);
@@ -67,7 +70,8 @@ bool Inspector::is_due(double now) const {
   // Each interval, thread or region that is reported by itself needs a look of its own, even past the budget.
   const double interval_s = builder_.profile.intervals.width_s;
   const double split_gap_s = std::min({interval_s > 0 ? std::max(interval_s / 3, 0.05) : 1e9,
-                                       builder_.splits_threads() ? 0.2 : 1e9, is_in_new_region_ ? 0.03 : 1e9});
+                                       builder_.splits_threads() ? 0.2 : 1e9, is_in_new_region_ ? 0.03 : 1e9,
+                                       looks_often_ ? std::max(busy_s_ / 40, 0.01) : 1e9});
   const double waited_s = std::min(now - last_look_s_, since_look_.seconds);
   // So does a new phase that is a tenth of the run so far, or it would be `unknown`.
   const double uncovered_s = waited_s * share(uncovered_since_look_, since_look_.samples);
@@ -100,7 +104,7 @@ std::optional<ThreadId> Inspector::step(bool has_timer, double time_s) {
   const bool slowed = !is_replayed && !is_bad_luck && has_timer && burst(id, unseen.addresses.items());
   // While the thread is not held, our work delays the program only if the program could have used our CPU.
   const bool spare_cpu = since_look_.seconds < (static_cast<double>(cpus_) - 0.5) * (now - last_look_s_) && cpus_ > 1;
-  const double spent_s = now_s() - now;
+  const double spent_s = now_s() - now - std::exchange(watched_s_, 0);
   const double held_s = slowed ? spent_s : held_s_ - held_before_s;
   cost_s_ += held_s + (spent_s - held_s) * (spare_cpu ? 0.15 : share(1, cpus_));
   busy_s_ += std::min(now - last_look_s_, since_look_.seconds);
@@ -127,6 +131,7 @@ bool Inspector::replay(ThreadId id, bool has_timer, const Unseen& unseen, double
   Replayer* machine = replayer();
   if (machine == nullptr || (has_timer && !policy_.may_hold(id))) return false;
   const ReadMemory memory = resident_memory_of(id.thread);
+  machine->warm_up();
   Hold hold{id, has_timer ? Hold::Way::timer : Hold::Way::interrupt};
   if (hold.refusal() && !has_held_) builder_.profile.hindrances.ptrace_problem = hold.refusal();
   if (!hold.registers()) return false;
@@ -135,15 +140,23 @@ bool Inspector::replay(ThreadId id, bool has_timer, const Unseen& unseen, double
   policy_.note_stop(id, std::nullopt);
   const double start_s = now_s();
   machine->start(*hold.registers(), memory);
-  const bool can_go_on = advance_while(*machine, [&] {
+  std::vector<Checkpoint> checkpoints{{0, hold.registers()->basic}};
+  const bool can_go_on = advance_while(*machine, checkpoints, [&] {
     return hold.is_held() && now_s() < start_s + hold_s && machine->executed().size() <= Annotator::max_steps;
   });
   held_s_ += hold.release();
   make_way_for(id);
   const std::size_t exact = machine->executed().size();
-  if (can_go_on) advance_while(*machine, [&] { return now_s() < start_s + replay_s; });
+  if (can_go_on) advance_while(*machine, checkpoints, [&] { return now_s() < start_s + replay_s; });
   const std::span<const Executed> executed = machine->executed();
   if (executed.size() < 32) return false;
+  const double watch_start_s = now_s();
+  Pace pace{.clock_hz = hold.core().clock_hz, .nops = hold.core().nops};
+  std::vector<Odometer> registers = register_odometers(checkpoints);
+  if (has_timer) pace.by_register = watch_registers(id, registers);
+  if (pace.by_register == 0 && cpus_ > 1)
+    pace.by_variable = watch_variables(variable_odometers(machine->changes(), executed.size()), memory);
+  watched_s_ += now_s() - watch_start_s;
 
   const AddressSpace& space = builder_.code.space_of(id.process);
   const std::size_t kept = std::min({std::max(exact, 2 * useful_steps), Annotator::max_steps, executed.size()});
@@ -153,13 +166,16 @@ bool Inspector::replay(ThreadId id, bool has_timer, const Unseen& unseen, double
   trace.time_s = time_s;
   trace.weight_s = unseen.seconds;
   trace.region = unseen.region;
+  if (getenv("DBG")) fprintf(stderr, "exact %zu all %zu\n", exact, executed.size());
+  trace.pace = pace;
+  paces_.follow(trace, std::move(registers));
   if (covered_.size() > 100'000) covered_.clear();
   for (const Site& site : trace.sites) {
     if (covered_.insert(site.address).second) builder_.code.modules.open(module_of(site.address));
   }
   builder_.add(std::move(trace));
   ++builder_.profile.summary.replays;
-  return executed.size() >= useful_steps;
+  return can_go_on || executed.size() >= useful_steps;
 }
 
 bool Inspector::burst(ThreadId id, const std::vector<CodeAddress>& recent) {

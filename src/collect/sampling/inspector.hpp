@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "collect/profile_builder.hpp"
+#include "collect/sampling/pace_meter.hpp"
 #include "collect/sampling/tracing_policy.hpp"
 #include "replay/replayer.hpp"
 #include "simulate/annotator.hpp"
@@ -14,7 +15,7 @@ namespace whystall {
 // can, else a burst. It looks often at first and whenever the program moves on to new code, within a time budget.
 class Inspector {
  public:
-  Inspector(ProfileBuilder& builder, TracingPolicy& policy, const CoreModel& core, bool may_replay, u64 most_looks = 0);
+  Inspector(ProfileBuilder& builder, TracingPolicy& policy, const CoreModel& core, const MeasureOptions& options);
 
   void note(const Sample& sample, CodeAddress address);
   // Takes a look if one is due. Returns the thread if a burst slowed it, so that its samples can be left out.
@@ -31,7 +32,7 @@ class Inspector {
   };
 
   [[nodiscard]] bool is_due(double now) const;
-  // False if the thread could not be held, or the replay was too short to be of use.
+  // False if the thread could not be held, or the replay soon came to something that it cannot do.
   bool replay(ThreadId id, bool has_timer, const Unseen& unseen, double time_s);
   bool burst(ThreadId id, const std::vector<CodeAddress>& recent);
   Replayer* replayer();
@@ -41,9 +42,11 @@ class Inspector {
   const CoreModel& core_;
   bool may_replay_;
   u64 most_looks_;
+  bool looks_often_;
   std::size_t cpus_;
   std::unique_ptr<Replayer> replayer_;
   std::optional<Annotator> annotator_;
+  PaceMeter paces_;
 
   std::map<ThreadId, Unseen> unseen_;
   std::unordered_set<CodeAddress> covered_;
@@ -56,6 +59,7 @@ class Inspector {
   double last_look_s_;
   double cost_s_ = 0;
   double held_s_ = 0;
+  double watched_s_ = 0;  // in this look; it is mostly sleep
   bool has_held_ = false;
 };
 

@@ -106,6 +106,8 @@ bool fuses(ZydisMnemonic mnemonic) { return mnemonic == ZYDIS_MNEMONIC_CMP || mn
 
 void add_register(Instruction& known, const ZydisDecodedOperand& operand) {
   u8 id = register_id(operand.reg.value);
+  if (id >= first_vector_register && id < first_mask_register)
+    known.vector_bytes = std::max(known.vector_bytes, static_cast<u8>(operand.size / 8));
   // The x87 stack counts as one register.
   if (ZydisRegisterGetClass(operand.reg.value) == ZYDIS_REGCLASS_X87) id = first_mask_register - 1;
   // The stack engine takes pushes and pops off the dependency chain.
@@ -219,6 +221,8 @@ Instruction classify(const Decoded& decoded) {
     }
   }
   known.work = work_of(decoded, known);
+  known.multiplies = known.work == Work::divide ||
+                     (known.work == Work::floating && has_any(ZydisMnemonicGetString(raw.mnemonic), {"mul", "madd", "msub"}));
   if (known.work == Work::string) known.writes = {};  // its pointers advance without waiting for its data
   if (known.work != Work::floating && clears_register(decoded, known)) known.reads = {};
   if (const ZydisAccessedFlags* flags = raw.cpu_flags; flags != nullptr && known.work != Work::string) {

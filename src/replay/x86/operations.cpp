@@ -46,7 +46,7 @@ Kind kind_of(const Decoded& decoded, const Instruction& known) {
     case ZYDIS_MNEMONIC_LFENCE:
     case ZYDIS_MNEMONIC_MFENCE:
     case ZYDIS_MNEMONIC_SFENCE:
-    case ZYDIS_MNEMONIC_LDMXCSR:  // stubs round to nearest, with every exception masked
+    case ZYDIS_MNEMONIC_LDMXCSR:  // stubs keep the modes that the thread had at the start
     case ZYDIS_MNEMONIC_VLDMXCSR: return Kind::nothing;
     case ZYDIS_MNEMONIC_VZEROUPPER: return Kind::clear_upper;
     case ZYDIS_MNEMONIC_LEA: return if_wide(Kind::address, 32);
@@ -124,6 +124,17 @@ void OperationCache::begin_replay() {
   by_address_.clear();
   by_bytes_.clear();
   stub_bytes_ = 0;
+}
+
+void OperationCache::warm_up(std::span<const Executed> last) {
+  recent_.assign(recent_size, {});
+  for (const Executed& executed : last) {
+    if (std::exchange(recent_[executed.ip % recent_size].ip, executed.ip) == executed.ip) continue;
+    const auto known = by_address_.find(executed.ip);
+    if (known == by_address_.end() || known->second == nullptr) continue;
+    __builtin_prefetch(&known->second->instruction.memory);
+    __builtin_prefetch(reinterpret_cast<const void*>(known->second->stub));
+  }
 }
 
 const Operation* OperationCache::look_up(u64 ip, ShadowMemory& memory) {

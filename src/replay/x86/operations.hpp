@@ -57,6 +57,8 @@ class OperationCache {
 
   // Code can change between replays, so each address is read again after this. Ends the life of all operations.
   void begin_replay();
+  // Brings what is kept about these instructions into the caches.
+  void warm_up(std::span<const Executed> last);
   // Null if the code is unreadable or invalid.
   const Operation* at(u64 ip, ShadowMemory& memory) {
     const Recent& recent = recent_[ip % recent_size];

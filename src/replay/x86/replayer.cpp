@@ -1,3 +1,5 @@
+#include <xmmintrin.h>
+
 #include <limits>
 
 #include "replay/replayer.hpp"
@@ -9,9 +11,43 @@ namespace {
 
 using Kind = Operation::Kind;
 
+// Has the stubs round and flush denormals as the thread does, with every exception masked.
+class FloatControl {
+ public:
+  explicit FloatControl(u32 wanted) { _mm_setcsr((wanted & modes) | _MM_MASK_MASK); }
+  FloatControl(const FloatControl&) = delete;
+  FloatControl& operator=(const FloatControl&) = delete;
+  ~FloatControl() { _mm_setcsr(before_); }
+
+  // Whether an operand or a result was denormal since the last call.
+  static bool take_denormal() {
+    const u32 status = _mm_getcsr();
+    const u32 flags = _MM_EXCEPT_DENORM | ((status & _MM_FLUSH_ZERO_ON) != 0 ? 0U : _MM_EXCEPT_UNDERFLOW);
+    if ((status & flags) != 0) _mm_setcsr(status & ~flags);
+    return (status & flags) != 0;
+  }
+
+ private:
+  static constexpr u32 denormals_are_zero = 0x40;
+  static constexpr u32 modes = _MM_ROUND_MASK | _MM_FLUSH_ZERO_ON | denormals_are_zero;
+
+  u32 before_ = _mm_getcsr();
+};
+
 class X86Replayer final : public Replayer {
  public:
   explicit X86Replayer(OperationCache operations) : operations_{std::move(operations)} {}
+
+  // The next replay is likely to run the same code, and our caches have long forgotten it.
+  void warm_up() override {
+    constexpr std::size_t warmed_steps = 24'000;
+    executed_.reserve(256 * kib);  // growing would copy it while the thread is held
+    executed_.resize(std::min(executed_.size(), warmed_steps));
+    operations_.warm_up(executed_);
+    executed_.resize(warmed_steps);
+    executed_.clear();
+    memory_.warm_up();
+  }
 
   void start(const FullRegisters& registers, ReadMemory memory) override {
     state_.general = registers.basic.general;
@@ -21,26 +57,35 @@ class X86Replayer final : public Replayer {
     state_.overflow = registers.basic.flags >> 11 & 1;
     ip_ = registers.basic.ip;
     thread_pointer_ = registers.thread_pointer;
+    float_control_ = registers.float_control;
+    has_denormals_ = false;
     memory_.reset(std::move(memory));
     operations_.begin_replay();
     executed_.clear();
-    executed_.reserve(256 * kib);  // growing would copy it while the thread is held
   }
 
   bool advance(std::size_t count) override {
+    const FloatControl control{float_control_};
     for (std::size_t done = 0; done < count; ++done) {
       const Operation* operation = operations_.at(ip_, memory_);
       if (operation == nullptr) return false;
       next_ = ip_ + operation->instruction.length;
       data_ = 0;
       if (!execute(*operation)) return false;
-      executed_.push_back({ip_, data_, &operation->instruction});
+      Executed& executed = executed_.emplace_back();  // a copy of a whole one would stall on store forwarding
+      executed.ip = ip_;
+      executed.data = data_;
+      executed.instruction = &operation->instruction;
+      executed.denormal = has_denormals_ && FloatControl::take_denormal();
       ip_ = next_;
     }
+    // Asking after each instruction is slow, so that starts only once there has been a denormal.
+    has_denormals_ = has_denormals_ || FloatControl::take_denormal();
     return true;
   }
 
   [[nodiscard]] std::span<const Executed> executed() const override { return executed_; }
+  [[nodiscard]] std::span<const WordChange> changes() const override { return memory_.changes(); }
   [[nodiscard]] Registers registers() const override { return {state_.general, ip_, state_.flags()}; }
 
  private:
@@ -92,7 +137,7 @@ class X86Replayer final : public Replayer {
       if (!memory_.read(data_, state_.operand.data(), memory.size)) return false;
     }
     operation.stub(&state_);
-    return !memory.writes || memory_.write(data_, state_.operand.data(), memory.size);
+    return !memory.writes || memory_.write(data_, state_.operand.data(), memory.size, executed_.size());
   }
 
   [[nodiscard]] u64 target(const Operation& operation) const {
@@ -117,7 +162,7 @@ class X86Replayer final : public Replayer {
   bool push(u64 value) {
     reg(rsp) -= sizeof value;
     if (data_ == 0) data_ = reg(rsp);
-    return memory_.write(reg(rsp), &value, sizeof value);
+    return memory_.write(reg(rsp), &value, sizeof value, executed_.size());
   }
 
   bool pop(u64& into) {
@@ -158,7 +203,7 @@ class X86Replayer final : public Replayer {
     const std::size_t size = elements * operation.width;
     std::array<u8, 64> line{};
     for (std::size_t at = 0; at < size; ++at) line[at] = static_cast<u8>(reg(rax) >> 8 * (at % operation.width));
-    if ((copies && !memory_.read(reg(rsi), line.data(), size)) || !memory_.write(reg(rdi), line.data(), size))
+    if ((copies && !memory_.read(reg(rsi), line.data(), size)) || !memory_.write(reg(rdi), line.data(), size, executed_.size()))
       return false;
     if (copies) executed_.push_back({ip_, reg(rdi), &operation.instruction});
     data_ = reg(copies ? rsi : rdi);
@@ -201,6 +246,8 @@ class X86Replayer final : public Replayer {
   u64 next_ = 0;
   u64 data_ = 0;
   u64 thread_pointer_ = 0;
+  u32 float_control_ = 0;
+  bool has_denormals_ = false;
 };
 
 }  // namespace

@@ -28,7 +28,7 @@ bool run_twin(std::string_view name) {
   return true;
 }
 
-std::optional<std::vector<TwinScore>> score_twins(const std::vector<std::string>& runner, Supervisor& supervisor,
+std::optional<std::vector<TwinScore>> score_twins(const std::vector<std::string>& runner, const MeasuredCore& core, Supervisor& supervisor,
                                                   const OnProgress& on_progress) {
   const Machine machine = read_machine(read_or_empty);
   std::vector<TwinScore> scores;
@@ -41,9 +41,10 @@ std::optional<std::vector<TwinScore>> score_twins(const std::vector<std::string>
     options.command.emplace_back(twin.name);
     options.delay_s = setup_s;
     options.detail = Detail::shares;
-    const auto [recording, failure] = collect(supervisor, options);
+    auto [recording, failure] = collect(supervisor, options);
     if (recording ? recording->interrupted : failure.value().kind == Failure::Kind::abandoned) return std::nullopt;
     if (!recording || recording->exit_status != 0) continue;
+    recording->core = core;
     const Result result = conclude(*recording);
     score.estimated_percent = std::ranges::find(result.breakdown, name(twin.cause), &Node::name)->percent;
   }

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "simulate/decoded.hpp"
+
+namespace whystall {
+
+// From a loop's first instruction to its last backward branch.
+struct LoopRange {
+  CodeAddress first{};
+  CodeAddress last{};
+
+  [[nodiscard]] bool holds(CodeAddress address) const { return first <= address && address <= last; }
+  auto operator<=>(const LoopRange&) const = default;
+};
+
+// A backward branch makes a loop only if its target has already run in the same call.
+std::vector<LoopRange> loops_in(const DecodedTrace& trace);
+
+// Joins those that start alike or overlap without nesting, since they are ways round one loop. The result is sorted.
+std::vector<LoopRange> joined_loops(std::vector<LoopRange> loops);
+
+}  // namespace whystall
