@@ -19,3 +19,6 @@ add_dependencies(benchmarks probes)
 add_executable(workloads EXCLUDE_FROM_ALL workloads.cpp)
 target_link_libraries(workloads PRIVATE Threads::Threads)
 add_dependencies(benchmarks workloads)
+
+add_executable(known_loops EXCLUDE_FROM_ALL known_loops.cpp)
+add_dependencies(benchmarks known_loops)

@@ -33,8 +33,10 @@ def error_of(run: Measured, truths: dict[str, list[float]]) -> float:
     return max(distances)
 
 
-def score(build: Path, program: str, options: list[str], verbose: bool) -> list[float]:
+def score(build: Path, program: str, options: list[str], verbose: bool) -> tuple[list[float], list[bool]]:
+    """The error of each run, and for each hard one, whether the margin of its own cause reaches the truth."""
     errors = []
+    held = []
     for line in subprocess.check_output([program], text=True).splitlines():
         name, cause, *unscored = line.split()
         saved = [float(subprocess.check_output([program, name]))]
@@ -44,10 +46,12 @@ def score(build: Path, program: str, options: list[str], verbose: bool) -> list[
             truths = {stall: [0.0] for stall in STALLS if stall not in unscored}
             truths[cause] = [max(value, 0.0) for value in saved] if way == "hard" else [0.0]
             errors.append(error_of(run, truths))
+            if way == "hard":
+                held.append(error_of(run, {cause: truths[cause]}) <= run.margin(cause))
             if verbose:
                 print(f"  {name:16} {way} {cause:10} true {min(truths[cause]):3.0f} to {max(truths[cause]):3.0f}, "
-                      f"estimated {run.percent(cause) or 0:3.0f}, error {errors[-1]:4.1f}", flush=True)
-    return errors
+                      f"estimated {run.percent(cause) or 0:3.0f} ±{run.margin(cause):2.0f}, error {errors[-1]:4.1f}", flush=True)
+    return errors, held
 
 
 def prefetch_gap(build: Path) -> float:
@@ -72,10 +76,11 @@ def main() -> int:
     met = [report("prefetching: fall in memory seconds against time saved", prefetch_gap(arguments.build), "% off", 25)]
     for name in arguments.sets:
         for route in arguments.routes:
-            errors = score(arguments.build, str(arguments.build / f"bench/twins_{name}"), ROUTES[route], arguments.verbose)
+            errors, held = score(arguments.build, str(arguments.build / f"bench/twins_{name}"), ROUTES[route], arguments.verbose)
             has_target = route != "bursts"
             met.append(report(f"{name}, {route}: mean error", statistics.mean(errors), "points", 10 if has_target else None))
             met.append(report(f"{name}, {route}: worst error", max(errors), "points", 30 if has_target else None))
+            report(f"{name}, {route}: margins that hold the truth", 100 * statistics.mean(held), "%", None)
     return 0 if all(met) else 1
 
 

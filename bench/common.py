@@ -17,6 +17,9 @@ class Measured:
         value: float | None = next(each["percent"] for each in self.document["breakdown"] if each["name"] == node)
         return value
 
+    def margin(self, node: str) -> float:
+        return float(next(each["margin"] or 0 for each in self.document["breakdown"] if each["name"] == node))
+
 
 def measure(build: Path, options: list[str], command: list[str]) -> Measured:
     with tempfile.TemporaryDirectory() as folder:

@@ -12,8 +12,7 @@ import time
 from pathlib import Path
 
 from common import report
-
-BIG_SOURCE = '#include <regex>\nbool f(const char* s) { return std::regex_match(s, std::regex{"a+"}); }\n'
+from programs import COMPILED
 
 
 def run(command: list[str]) -> tuple[float, float]:
@@ -47,7 +46,7 @@ def slowdown(whystall: list[str], command: list[str], rounds: int) -> float:
 
 def recording_mib(whystall: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "big.cpp").write_text(BIG_SOURCE)
+        Path(folder, "big.cpp").write_text(COMPILED)
         run([whystall, "--record", f"{folder}/run.whystall", "g++", "-O2", "-g", "-c", f"{folder}/big.cpp", "-o", "/dev/null"])
         return Path(folder, "run.whystall").stat().st_size / 2**20
 
@@ -55,7 +54,7 @@ def recording_mib(whystall: str) -> float:
 def report_on_compiler(whystall: str) -> tuple[float, float]:
     """The seconds from cc1plus's exit to the end of the report, and the MiB that whystall needed for it."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "big.cpp").write_text(BIG_SOURCE)
+        Path(folder, "big.cpp").write_text(COMPILED)
         # The compiler is larger than whystall, so ask the sampling process, the shell's parent, for its own peak.
         script = "g++ -O2 -g -c big.cpp && date +%s.%N && echo $PPID"
         with subprocess.Popen([whystall, "-o", "/dev/null", "sh", "-c", script], cwd=folder, stdout=subprocess.PIPE, text=True) as process:

@@ -47,7 +47,7 @@ foreach(path IN LISTS end_to_end_tests)
   set_tests_properties(end_to_end.${name} PROPERTIES ENVIRONMENT "WHYSTALL_BUILD=${PROJECT_BINARY_DIR}"
                        TIMEOUT 900)
   # These sample live programs, which must have the CPUs to themselves.
-  if(name MATCHES "causes|programs|transparency|compare|doctor|harmless|html|library|recording|monitor|mpi|stress")
+  if(name MATCHES "causes|instructions|programs|transparency|compare|doctor|harmless|html|library|recording|monitor|mpi|stress")
     set_tests_properties(end_to_end.${name} PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()

@@ -166,7 +166,6 @@ RateBasis::RateBasis(const Profile& of, const Estimator& estimator, const Estima
   for (std::size_t i = 0; i < models.size(); ++i) {
     weights.push_back(whole.by_trace[i].sum());
     cycles.push_back(real_cycles(models[i], whole.by_trace[i], with));
-    if (getenv("DBG")) fprintf(stderr, "R %.3f n=%5.0f w=%.3f mem=%.2f cpi=%.2f %s\n", models[i].time_s, models[i].steps, weights[i], share(whole.by_trace[i][Cause::memory], weights[i]), cycles[i] / models[i].steps, models[i].measured ? "M" : "");
   }
 }
 

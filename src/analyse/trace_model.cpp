@@ -253,7 +253,6 @@ std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& de
     Simulated run = std::move(runs[i]);
     const Trace& trace = *run.trace;
     const auto steps = static_cast<double>(trace.steps.size());
-    if (getenv("DBG")) { const PerCause t = run.total(); fprintf(stderr, "T %.3f n=%5.0f w=%.2f ms=%.1f model=%.3f meas=%.3f%s pooled=%.2f trust=%.1f  mem=%.2f fe=%.2f br=%.2f l1=%.2f ex=%.2f smt=%.2f\n", trace.time_s, steps, run.conditions.width_share, run.conditions.miss_scale, costs[i].modelled, costs[i].measured.value_or(MeasuredCost{}).cycles, trace.pace.by_register ? "r" : "v", excesses[i].ratio, excesses[i].trust, t[Cause::memory]/steps, t[Cause::fetch]/steps, t[Cause::branch]/steps, t[Cause::l1]/steps, t[Cause::executing]/steps, t[Cause::smt]/steps); }
     const double unexplained = excesses[i].trust > 0 ? check_against_pace(run, excesses[i], calibration) : 0;
     models.push_back({.id = trace.id,
                       .time_s = trace.time_s,

@@ -57,6 +57,15 @@ TEST(Verdict, QuotesItsEvidence) {
               HasSubstr("75% of the time, mostly throttled"));
 }
 
+TEST(Verdict, NamesBothOfATieWhicheverLeads) {
+  for (const double lead : {-1.0, 1.0}) {
+    const Verdict verdict = verdict_of({1, 1}, {{"fetch", 30 + lead}, {"branch", 30}, {"executing", 40}});
+    EXPECT_EQ(std::pair(verdict.cause, verdict.tied_with), std::pair(Cause::branch, std::optional{Cause::fetch}));
+    EXPECT_THAT(verdict.text, testing::ContainsRegex("Branch .30%. and fetch .* equal shares"));
+  }
+  EXPECT_EQ(verdict_of({1, 1}, {{"fetch", 35}, {"branch", 30}, {"executing", 35}}).tied_with, std::nullopt);
+}
+
 Hotspot advised(Cause cause, const Observed& observed) {
   Hotspot spot;
   spot.cause = cause;

@@ -10,11 +10,13 @@
 #include "export/terminal.hpp"
 #include "fuzz/targets.hpp"
 #include "import/perf_reader.hpp"
+#include "machine/core_model.hpp"
 #include "machine/ranks.hpp"
 #include "model/checkup_json.hpp"
 #include "model/recording_document.hpp"
 #include "model/result_document.hpp"
 #include "model/saved.hpp"
+#include "tools/valgrind.hpp"
 
 namespace whystall {
 namespace {
@@ -54,6 +56,7 @@ void kept_files(std::string_view input) {
   for (const MemoryProfile::CacheLevel& level : parse_memory(input).value_or(MemoryProfile{}).levels)
     require(level.ns >= 0);
   require(!parse_verification(input) || contains(input, "{"));
+  require(core_model({}, {}, parse_core(input).value_or(MeasuredCore{})).width > 0);
 }
 
 void rank_paths(std::string_view input) {
@@ -63,12 +66,13 @@ void rank_paths(std::string_view input) {
 }
 
 constexpr std::string_view sampled_recording =
-    R"({"recording":1,"runs":1,"profile":{"instruction_set":"x86-64","detail":"full","runs_s":[1],"seconds":{"user":1,"io":1},)"
+    R"({"recording":2,"runs":1,"core":{"values":{"width":4,"l1":5}},"profile":{"instruction_set":"x86-64","detail":"full","runs_s":[1],"seconds":{"user":1,"io":1},)"
     R"("sampling":{"sampler":"timer","samples":900},"time":{"elapsed_s":2,"user_s":1,"waiting_s":1},)"
     R"("modules":[{"path":"?"},{"path":"/a","functions":[[0,[9,"f"]]],"places":[[0,["488b3f",[{"file":"a","line":1}]]]],)"
     R"("source":[["a",[[1,"x"]]]]}],"samples":[["1:3",[1,900]]],"data_addresses":[["1:0",[[1,"0x40"],[1,"0x9000000"]]]],)"
     R"("traces":[{"weight_s":1,"sites":[["1:0","488b3f"],["1:3","75fb"]],"steps":[0,1,0,1],"flags":[1026,16,1026,48],)"
-    R"("store_distances":[0,0,1,0],"line_distances":[0,0,2,0],"address_strides":[64,4096]}],)"
+    R"("store_distances":[0,0,1,0],"line_distances":[0,0,2,0],"address_strides":[64,4096],)"
+    R"("pace":{"by_register":1e7,"by_variable":2e7,"clock_hz":3e9,"nops":2}}],)"
     R"("call_tree":[[0,"0:0"],[0,"1:1"],[1,"1:3"]],"stacks":[[2,"user","",1],[1,"io","read",1]],)"
     R"("intervals":{"width_s":1,"slices":[[0,{"samples":[["1:3",[1,900]]]}]]},"regions":[[1,{"lineage":["a"],"calls":1}]]}})";
 constexpr std::string_view counted_recording =
@@ -101,7 +105,10 @@ constexpr auto document_targets = std::to_array<FuzzTarget>({
      },
      {"\x1F\x8B\x08\0\0\0\0\0\0\3\x4B\x4C\4\2\0\xB9\x93\xAC\xEE\5\0\0\0", 23}},
     {"kept files", kept_files,
-     R"({"schema":1,"levels":[{"name":"DRAM","ns":90}],"verification":{"twins":[{"true_percent":5}]}})"},
+     R"({"schema":1,"levels":[{"name":"DRAM","ns":90}],"calibration":{"values":{"width":4}},)"
+     R"("verification":{"twins":[{"true_percent":5}]}})"},
+    {"Callgrind's dumps", [](std::string_view input) { require(!dumped_instructions(input) || input.ends_with('\n')); },
+     "events: Ir\nsummary: 12\n0x10 12\n\ntotals: 12\n"},
     {"rank paths", rank_paths, "12%h/%%a.%p.json"},
 });
 

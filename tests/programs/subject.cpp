@@ -46,6 +46,24 @@ using Arguments = std::vector<std::string>;
   keep(static_cast<u64>(x));
 }
 
+// Its rows are 4,096 bytes apart, so a column crowds one set of L1.
+[[gnu::noinline]] void add_to_column(double seconds) {
+  std::vector<std::array<u64, 512>> rows(32);
+  for (const Deadline deadline{seconds}; deadline.is_ahead();) {
+    for (u64 i = 0; i < 1'000'000; ++i) rows[i % 32][0] += i;  // [column]
+  }
+}
+
+// Both multiplications wait for the one before, so an iteration takes 6 cycles on x86-64.
+[[gnu::noinline]] void multiply(double millions) {
+  u64 x = 3;
+  for (auto left = static_cast<u64>(millions * 1e6); left > 0; --left) {  // [chain]
+    x *= x;
+    x *= x;
+  }
+  keep(x);
+}
+
 [[gnu::noinline]] void copy_memory(double seconds) {
   std::vector<char> to(48 << 20, 1);
   const std::vector<char> from(to.size(), 2);
@@ -254,6 +272,8 @@ int run(const Arguments& arguments) {
       {"calls", tiny_calls},
       {"compare", compare_in_memory},
       {"divide", divide},
+      {"column", add_to_column},
+      {"multiply", multiply},
       {"memcpy", copy_memory},
       {"faults", fault_pages},
       {"sleep", nap},

@@ -22,6 +22,8 @@ RUNS = {
     "phases": ["-I", "200", SUBJECT, "phases", "0.7"],
     "threads": ["--per-thread", SUBJECT, "threads", "0.8"],
     "pooled": ["-r", "20", SUBJECT, "divide", "0.02"],
+    "column": [SUBJECT, "column", "0.6"],
+    "multiply": [SUBJECT, "multiply", "300"],
     "storm": ["sh", "-c", STORM],
     **{"twin-" + twin.replace(" ", "-"): ["-D", "400", "bench/twins_tuning", *twin.split(), "420"] for twin in TWINS},
 }

@@ -166,7 +166,6 @@ bool Inspector::replay(ThreadId id, bool has_timer, const Unseen& unseen, double
   trace.time_s = time_s;
   trace.weight_s = unseen.seconds;
   trace.region = unseen.region;
-  if (getenv("DBG")) fprintf(stderr, "exact %zu all %zu\n", exact, executed.size());
   trace.pace = pace;
   paces_.follow(trace, std::move(registers));
   if (covered_.size() > 100'000) covered_.clear();

@@ -72,7 +72,6 @@ double read_variables(std::span<const Odometer> variables, const ReadMemory& mem
     double moving_s = 0;
     for (const Leg& leg : legs) moving_s += leg.seconds;
     const std::optional<double> rate = agreed_rate(legs, 3);
-    if (getenv("DBG")) fprintf(stderr, "   %lx mv %zu legs %zu rate %.2f\n", variables[i].place, 0UL, legs.size(), rate.value_or(0) / 1e9);
     if (rate && moving_s > watched_s / 2) rates.push_back(*rate);
   }
   return rates.empty() ? 0 : median(rates);
