@@ -29,7 +29,8 @@ struct KnownLoop {
 const auto loops = std::to_array<KnownLoop>({
     {"counter", 3, 1, LOOP("imul %%rcx, %%rax; dec %[left]")},
     {"long-chain", 10, 8, LOOP(".rept 8; imul %%rcx, %%rax; .endr; dec %[left]")},
-    {"side-work", 18, 4, LOOP(".rept 4; imul %%rcx, %%rax; mov %[word], %%rdx; xor %%esi, %%esi; nop; .endr; dec %[left]")},
+    {"side-work", 18, 4,
+     LOOP(".rept 4; imul %%rcx, %%rax; mov %[word], %%rdx; xor %%esi, %%esi; nop; .endr; dec %[left]")},
     {"counter-in-memory", 6, 4, LOOP(".rept 4; imul %%rcx, %%rax; .endr; decq %[word]")},
     {"inner-loop", 15, 4, LOOP("mov $4, %%edx; 2: imul %%rcx, %%rax; dec %%edx; jnz 2b; dec %[left]")},
     // Only the generator's value ends it, after 2^29 steps, so nothing in it grows steadily.

@@ -17,7 +17,8 @@ constexpr auto hazard_causes = std::to_array<std::pair<Cause, Hazard>>({{Cause::
                                                                         {Cause::arithmetic, Hazard::denormal},
                                                                         {Cause::l1, Hazard::unforwarded},
                                                                         {Cause::l1, Hazard::split},
-                                                                        {Cause::l1, Hazard::page_split}, {Cause::l1, Hazard::aliased}});
+                                                                        {Cause::l1, Hazard::page_split},
+                                                                        {Cause::l1, Hazard::aliased}});
 
 struct HotspotContext {
   const Profile& profile;

@@ -22,8 +22,8 @@ std::vector<LoopRange> loops_in(const DecodedTrace& trace) {
     last_call[trace.steps[i].site] = calls.back();
     if (instruction.flow == Flow::ret) calls.pop_back();
     if (is_call(instruction) || calls.empty()) calls.push_back(i + 2);
-    const bool goes_back = trace.steps[i].taken && instruction.target <= 0 &&
-                           trace.sites[next].address == address + instruction.target;
+    const bool goes_back =
+        trace.steps[i].taken && instruction.target <= 0 && trace.sites[next].address == address + instruction.target;
     if (goes_back && last_call[next] == calls.back()) loops.insert({trace.sites[next].address, address});
   }
   return {loops.begin(), loops.end()};

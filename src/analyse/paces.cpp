@@ -51,12 +51,12 @@ double scaled_sum(const PerCause& costs, const PerCause& factors) {
 
 }  // namespace
 
-double clock_of(const std::vector<Trace>& traces, const CoreModel& core) {
+std::optional<double> probed_clock(const std::vector<Trace>& traces) {
   std::vector<double> probes;
   for (const Trace& trace : traces) {
     if (trace.pace.clock_hz > 1e7 && trace.pace.clock_hz < 1e10) probes.push_back(trace.pace.clock_hz);
   }
-  return probes.empty() ? core.clock_hz : median(std::move(probes));
+  return probes.empty() ? std::nullopt : std::optional{median(std::move(probes))};
 }
 
 double width_share_at(const std::vector<Trace>& traces, const Trace& trace, const CoreModel& core) {

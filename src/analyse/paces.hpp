@@ -6,8 +6,8 @@
 
 namespace whystall {
 
-// The median of the probes, or else the core's usual clock.
-double clock_of(const std::vector<Trace>& traces, const CoreModel& core);
+// The median of the clocks that were measured during holds.
+std::optional<double> probed_clock(const std::vector<Trace>& traces);
 // The share of its core that a thread had around the time of one trace.
 double width_share_at(const std::vector<Trace>& traces, const Trace& trace, const CoreModel& core);
 

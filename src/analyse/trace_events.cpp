@@ -5,7 +5,9 @@ namespace whystall {
 PerTraceEvent events_in(const DecodedTrace& trace, const Conditions& conditions) {
   using enum TraceEvent;
   PerTraceEvent events;
-  const auto count = [&](TraceEvent event, bool happened, double amount = 1) { events[event] += happened ? amount : 0; };
+  const auto count = [&](TraceEvent event, bool happened, double amount = 1) {
+    events[event] += happened ? amount : 0;
+  };
   for (std::size_t i = 0; i < trace.steps.size(); ++i) {
     const Step& step = trace.steps[i];
     const Instruction& instruction = trace.instruction_at(i);

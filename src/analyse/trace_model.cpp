@@ -14,7 +14,8 @@ namespace {
 
 // Causes are removed in this order, and each is credited with the time that its removal then saves. Where two overlap,
 // removing the first saves nothing, so the later one gets that time.
-constexpr std::array removal_order{Cause::memory, Cause::sync, Cause::arithmetic, Cause::fetch, Cause::branch, Cause::l1, Cause::smt};
+constexpr std::array removal_order{Cause::memory, Cause::sync, Cause::arithmetic, Cause::fetch,
+                                   Cause::branch, Cause::l1,   Cause::smt};
 // These stall one instruction for so long that the samples pile up right behind it.
 constexpr std::array pinned_causes{Cause::memory, Cause::sync, Cause::arithmetic};
 
@@ -101,7 +102,8 @@ void add_stretch(const DecodedTrace& trace, const Calibration& calibration, cons
     SiteModel& site = sites[step.site];
     site.spread.add(cost, share(1, end - first));
     if (step.mispredicted && !step.unobserved) site.branch_blame += share(cost[Cause::branch], mispredicts - guessed);
-    if (is_slow_hit(trace, i)) site.hazard_blame += cost[Cause::l1] / std::max(hazards, share(end - first, steps_per_hazard));
+    if (is_slow_hit(trace, i))
+      site.hazard_blame += cost[Cause::l1] / std::max(hazards, share(end - first, steps_per_hazard));
     if (waits_for_memory(step)) site.memory_blame += share(cost[Cause::memory], missed);
   }
 }
@@ -135,7 +137,6 @@ void turn_into_shares(std::vector<SiteModel>& sites, const Landings& landings, s
   }
   for (std::size_t i = 0; i < sites.size(); ++i) {
     SiteModel& site = sites[i];
-
     site.expected =
         (1 - scatter) * landings.all[i] / landings.total + scatter * share(site.behaviour.executions, steps);
     for (double& cycles : site.pinned.values) cycles = share(cycles, landings.all[i]);
@@ -181,11 +182,12 @@ Simulated simulate_trace(const Trace& trace, const Evidence& evidence, const Dec
   const CoreModel& core = calibration.core;
   Simulated run{&trace, decode(trace, decoder)};
   run.footprint_bytes = footprint_of_misses(run.decoded, evidence.addresses);
-  run.conditions = {.data_beyond = levels_beyond(run.footprint_bytes, core.caches),
-                    .code_beyond = of_code.code_beyond,
-                    .walk_share = std::max(1 - core.tlb_entries * page_lines * line_bytes / std::max(run.footprint_bytes, 1.0), 0.0),
-                    .forgotten_jumps = of_code.forgotten_jumps,
-                    .width_share = width_share_at(evidence.traces, trace, core)};
+  run.conditions = {
+      .data_beyond = levels_beyond(run.footprint_bytes, core.caches),
+      .code_beyond = of_code.code_beyond,
+      .walk_share = std::max(1 - core.tlb_entries * page_lines * line_bytes / std::max(run.footprint_bytes, 1.0), 0.0),
+      .forgotten_jumps = of_code.forgotten_jumps,
+      .width_share = width_share_at(evidence.traces, trace, core)};
   set_miss_scale(run.conditions, fit_miss_scale(run.decoded, calibration, run.conditions, evidence.samples));
   run.costs = costs_by_removal(run.decoded, calibration, run.conditions);
   return run;
@@ -239,7 +241,7 @@ std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& de
   for (const Trace& trace : evidence.traces) {
     if (!trace.steps.empty()) runs.push_back(simulate_trace(trace, evidence, decoder, calibration, of_code));
   }
-  const double clock_hz = clock_of(evidence.traces, calibration.core);
+  const double clock_hz = probed_clock(evidence.traces).value_or(calibration.core.clock_hz);
   std::vector<TraceCost> costs;
   costs.reserve(runs.size());
   for (const Simulated& run : runs)

@@ -70,11 +70,15 @@ int show(const Given& given, Comparison& comparison, const CompareRequest& reque
   comparison.is_by_instructions = request.instructions.has_value();
   if (request.instructions) conclude_by_instructions(comparison);
   const std::vector<std::string> slower =
-      request.tolerance ? (request.instructions ? longer_than : slower_than)(comparison, *request.tolerance) : std::vector<std::string>{};
+      request.tolerance ? (request.instructions ? longer_than : slower_than)(comparison, *request.tolerance)
+                        : std::vector<std::string>{};
   if (!slower.empty())
     comparison.findings.push_back(
         {"slower", "the gate fails",
-         fmt::format(fmt::runtime(request.instructions ? "{} runs over {:g}% more instructions than the first" : "{} is more than {:g}% slower than the first"), enumerate(slower), 100 * *request.tolerance), ""});
+         fmt::format(fmt::runtime(request.instructions ? "{} runs over {:g}% more instructions than the first"
+                                                       : "{} is more than {:g}% slower than the first"),
+                     enumerate(slower), 100 * *request.tolerance),
+         ""});
   const std::string json = comparison_json(comparison);
   return deliver_outputs(
       given,
@@ -116,7 +120,8 @@ int run_race(const Given& given, Comparison& comparison, CompareRequest& request
   ProgressLine progress{given.has("quiet")};
   request.race.on_progress = [&](std::string_view text) { progress.show(text); };
   request.race.is_settled = [&] { return is_settled(comparison.contenders); };
-  if (request.instructions) request.instructions->is_settled = [&] { return are_instructions_settled(comparison.contenders); };
+  if (request.instructions)
+    request.instructions->is_settled = [&] { return are_instructions_settled(comparison.contenders); };
   if (!given.has("no-causes") || (request.instructions && !request.instructions->is_exact))
     request.race.core = calibration_of(sources.platform(), true);
   Expected<Race> race = Race::open(supervisor, request.race);
@@ -157,7 +162,8 @@ int compare(Given& given) {
   for (const Contender& each : comparison->contenders) {
     if (request.instructions && each.command.empty() && each.instructions.empty())
       return complain({fmt::format("cannot compare '{}' by instructions", each.name), "it has no count of them",
-                       "save it with `whystall stat --estimate --save FILE`, or with --exact"}, exit_bad_usage);
+                       "save it with `whystall stat --estimate --save FILE`, or with --exact"},
+                      exit_bad_usage);
   }
   if (std::ranges::all_of(comparison->contenders, [](const Contender& each) { return each.command.empty(); }))
     return show(given, *comparison, request);

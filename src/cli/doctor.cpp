@@ -46,13 +46,19 @@ void add_verification(Checkup& checkup, std::optional<Verification> verification
 
 void add_calibration(Checkup& checkup, MeasuredCore core) {
   std::vector<std::string> parts;
-  for (const auto& [key, words] : {std::pair{"clock-mhz", "{:.0f} MHz"}, {"width", "{:.1f} instructions a cycle"},
-                                   {"l1", "L1 {:.0f} cycles"}, {"l2", "L2 {:.0f}"}, {"l3", "L3 {:.0f}"}, {"dram", "DRAM {:.0f}"},
-                                   {"mispredict", "a misprediction {:.0f}"}, {"divide", "a division {:.0f}"},
+  for (const auto& [key, words] : {std::pair{"clock-mhz", "{:.0f} MHz"},
+                                   {"width", "{:.1f} instructions a cycle"},
+                                   {"l1", "L1 {:.0f} cycles"},
+                                   {"l2", "L2 {:.0f}"},
+                                   {"l3", "L3 {:.0f}"},
+                                   {"dram", "DRAM {:.0f}"},
+                                   {"mispredict", "a misprediction {:.0f}"},
+                                   {"divide", "a division {:.0f}"},
                                    {"failed-forwarding", "failed store forwarding {:.0f}"}}) {
     if (core.values.contains(key)) parts.push_back(fmt::format(fmt::runtime(words), core.values.at(key)));
   }
-  checkup.facts.push_back({"core", parts.empty() ? "not calibrated: " + core.failure : "calibrated: " + join(parts, ", ")});
+  checkup.facts.push_back(
+      {"core", parts.empty() ? "not calibrated: " + core.failure : "calibrated: " + join(parts, ", ")});
   checkup.core = std::move(core);
 }
 
@@ -67,8 +73,9 @@ int verify(const Given& given, Sources& sources, Checkup checkup) {
     const OnProgress on_progress = [&](std::string_view text) { progress.show(text); };
     Verification verification{grade_counters(sources, on_progress), {}};
     const std::optional<std::vector<TwinScore>> twins =
-        supervisor != nullptr ? score_twins({"/proc/self/exe", "doctor", "--twin"}, checkup.core.value(), *supervisor, on_progress)
-                              : kept_verification(sources.platform()).value_or(Verification{}).twins;
+        supervisor != nullptr
+            ? score_twins({"/proc/self/exe", "doctor", "--twin"}, checkup.core.value(), *supervisor, on_progress)
+            : kept_verification(sources.platform()).value_or(Verification{}).twins;
     progress.clear();
     if (!twins) return 128 + SIGINT;
     verification.twins = *twins;

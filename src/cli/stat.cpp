@@ -142,8 +142,7 @@ class StatCommand {
 // Whether some row that could be estimated has no counter behind it that works.
 bool needs_sampling(const CountingPlan& plan, const StatRequest& request) {
   return std::ranges::any_of(plan.rows, [&](const StatRow& row) {
-    if (!can_be_estimated(row.blank.role) || row.blank.is_per_core_type || !request.estimates)
-      return false;
+    if (!can_be_estimated(row.blank.role) || row.blank.is_per_core_type || !request.estimates) return false;
     CounterSpec instructions = plan.counters.counters[row.parts.at(0).counter];
     instructions.attributes.type = PERF_TYPE_HARDWARE;
     instructions.attributes.config = PERF_COUNT_HW_INSTRUCTIONS;

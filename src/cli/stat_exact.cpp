@@ -43,7 +43,8 @@ int count_exactly(Given& given, const StatRequest& request) {
     printer->summary(table);
     std::optional<Problem> problem = printer->finish();
     if (!problem && given.has("save"))
-      problem = write_file(given.text("save").value(), result_document(exact_result(request, table, run.ending.exit_status)));
+      problem =
+          write_file(given.text("save").value(), result_document(exact_result(request, table, run.ending.exit_status)));
     return problem ? complain(*problem, exit_measuring_failed) : run.ending.exit_status.value();
   }));
 }

@@ -109,8 +109,10 @@ void check_combinations(Given& given, const StatRequest& request) {
   if (given.has("output") && given.text("output") == given.text("save"))
     given.refuse("-o and --save name the same file");
   for (const auto& [option, value] : given.options) {
-    const bool fits = has_word("exact field-separator json-output big-num no-big-num verbose quiet output append log-fd save", option) ||
-                      (option == "event" && has_word("instructions instructions:u", value));
+    const bool fits =
+        has_word("exact field-separator json-output big-num no-big-num verbose quiet output append log-fd save",
+                 option) ||
+        (option == "event" && has_word("instructions instructions:u", value));
     if (given.has("exact") && !fits)
       given.refuse(fmt::format("--exact counts the instructions of one run, and cannot go with --{}", option));
   }

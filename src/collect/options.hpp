@@ -42,9 +42,9 @@ struct MeasureOptions {
   bool ptrace = true;
   Detail detail = Detail::hotspots;
 
-  u64 most_looks = 0;       // replays and bursts; 0 for as many as their budget allows
+  u64 most_looks = 0;        // replays and bursts; 0 for as many as their budget allows
   bool looks_often = false;  // for closer counts, at the cost of a slower program
-  std::size_t sharers = 1;  // the ranks on this node
+  std::size_t sharers = 1;   // the ranks on this node
 
   std::function<void(const Progress&)> on_progress;
   std::function<void()> on_last_launch;

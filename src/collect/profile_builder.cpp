@@ -40,7 +40,8 @@ std::size_t widen(Timeline& timeline) {
 
 }  // namespace
 
-ProfileBuilder::ProfileBuilder(Splits splits, Detail detail, bool looks_often) : splits_threads_{splits.per_thread}, looks_often_{looks_often} {
+ProfileBuilder::ProfileBuilder(Splits splits, Detail detail, bool looks_often)
+    : splits_threads_{splits.per_thread}, looks_often_{looks_often} {
   profile.instruction_set = native_instruction_set;
   profile.detail = detail;
   profile.intervals.width_s = splits.interval_s;

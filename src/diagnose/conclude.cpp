@@ -3,6 +3,7 @@
 #include "analyse/details.hpp"
 #include "analyse/parts.hpp"
 #include "analyse/rates.hpp"
+#include "analyse/speeds.hpp"
 #include "analyse/times.hpp"
 #include "diagnose/advice.hpp"
 #include "diagnose/citations.hpp"
@@ -46,9 +47,8 @@ Sampled add_sampled(const Recording& recording, Result& result) {
     result.parts.push_back(std::move(part));
   }
   result.phases = phases_of(profile, estimator, result.time);
-  const std::vector<Trace>& traces = profile.evidence.traces;
-  const bool knows_clock = (recording.core && recording.core->values.contains("clock-mhz")) ||
-                           std::ranges::any_of(traces, [](const Trace& trace) { return trace.pace.clock_hz > 0; });
+  const bool knows_clock =
+      (recording.core && recording.core->values.contains("clock-mhz")) || probed_clock(profile.evidence.traces);
   if (estimate.shares.samples < fewest_samples || !knows_clock) return {std::move(estimate)};
 
   const RateBasis basis{profile, estimator, estimate, calibration, result.time.user_s};
@@ -66,7 +66,8 @@ Sampled add_sampled(const Recording& recording, Result& result) {
 
 // A count is never replaced.
 void add_estimated_counts(std::vector<Count> estimates, Result& result) {
-  std::erase_if(estimates, [&](const Count& each) { return std::ranges::count(result.counts, each.role, &Count::role) > 0; });
+  std::erase_if(estimates,
+                [&](const Count& each) { return std::ranges::count(result.counts, each.role, &Count::role) > 0; });
   append(result.counts, std::move(estimates));
 }
 

@@ -275,15 +275,18 @@ std::vector<Finding> model_findings(const Result& result, double unexplained) {
     const std::string where = spot != result.hotspots.end() && spot->frame.line > 0
                                   ? fmt::format(" at {}:{}", file_name(spot->frame.file), spot->frame.line)
                                   : "";
-    findings.push_back({"unexplained", fmt::format("the code{} runs slower than the model of the core can explain", where),
+    findings.push_back({"unexplained",
+                        fmt::format("the code{} runs slower than the model of the core can explain", where),
                         "its measured cycles exceed the model's, and the difference is counted as unknown",
                         "hardware counters would name the cause; --record keeps the run for a bug report"});
   }
   const auto smt = std::ranges::find(result.breakdown, name(Cause::smt), &Node::name);
   if (smt != result.breakdown.end() && smt->percent >= 10)
-    findings.push_back({"busy-sibling", fmt::format("about {:.0f}% of the time is lost to another thread on the same core", *smt->percent),
-                        "the core ran a test loop at less than its full width while the program was held",
-                        "measure on a core whose SMT sibling is idle; in a virtual machine that is up to the host"});
+    findings.push_back(
+        {"busy-sibling",
+         fmt::format("about {:.0f}% of the time is lost to another thread on the same core", *smt->percent),
+         "the core ran a test loop at less than its full width while the program was held",
+         "measure on a core whose SMT sibling is idle; in a virtual machine that is up to the host"});
   return findings;
 }
 

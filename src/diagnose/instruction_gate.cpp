@@ -39,8 +39,9 @@ std::string source_of(const Contender& contender) {
 std::string verdict_on_instructions(const Contender& first, const Contender& second) {
   const TimeRatio& ratio = second.instruction_ratio.value();
   if (ratio.is_significant() == false || ratio.ratio == 1)
-    return fmt::format("No significant difference: {} runs {:.3f} to {:.3f} times the instructions of {} ({}).", in_quotes(second),
-                       ratio.low.value_or(1), ratio.high.value_or(1), in_quotes(first), source_of(second));
+    return fmt::format("No significant difference: {} runs {:.3f} to {:.3f} times the instructions of {} ({}).",
+                       in_quotes(second), ratio.low.value_or(1), ratio.high.value_or(1), in_quotes(first),
+                       source_of(second));
   const double percent = 100 * std::abs(ratio.ratio - 1);
   return fmt::format("{} runs {:.{}f}% {} instructions than {} ({}).", in_quotes(second), percent, percent < 1 ? 3 : 1,
                      ratio.ratio < 1 ? "fewer" : "more", in_quotes(first), source_of(second));
@@ -52,7 +53,8 @@ TimeRatio instruction_ratio(const Contender& first, const Contender& second) {
   const TimeRatio ratio = unpaired_ratio(values_of(first), values_of(second));
   const double margin = std::hypot(mean_margin(first), mean_margin(second));
   if (!ratio.high && margin == 0) return ratio;
-  const double width = ratio.high ? std::hypot(std::log(*ratio.high / ratio.ratio), lasting_share * margin) : std::log1p(margin);
+  const double width =
+      ratio.high ? std::hypot(std::log(*ratio.high / ratio.ratio), lasting_share * margin) : std::log1p(margin);
   return {ratio.ratio, ratio.ratio * std::exp(-width), ratio.ratio * std::exp(width)};
 }
 
@@ -70,11 +72,14 @@ void conclude_by_instructions(Comparison& comparison) {
     each.instruction_ratio = instruction_ratio(all[0], each);
     if (source_of(each) != source_of(all[0]) && !has_finding(comparison.findings, "different-counts"))
       comparison.findings.push_back({"different-counts", "the instructions were not found in the same way",
-                                     fmt::format("those of {} are {}, and those of {} are {}", in_quotes(all[0]), source_of(all[0]), in_quotes(each), source_of(each)),
+                                     fmt::format("those of {} are {}, and those of {} are {}", in_quotes(all[0]),
+                                                 source_of(all[0]), in_quotes(each), source_of(each)),
                                      "a difference may be the methods'; use one for both"});
   }
-  std::erase_if(comparison.findings, [](const Finding& finding) { return has_word("no-interval edge-of-sweep", finding.id); });
-  comparison.best = static_cast<std::size_t>(std::ranges::min_element(all, {}, &Contender::typical_instructions) - all.begin());
+  std::erase_if(comparison.findings,
+                [](const Finding& finding) { return has_word("no-interval edge-of-sweep", finding.id); });
+  comparison.best =
+      static_cast<std::size_t>(std::ranges::min_element(all, {}, &Contender::typical_instructions) - all.begin());
   const Contender& best = all[comparison.best];
   comparison.verdict = all.size() == 2 ? verdict_on_instructions(all[0], all[1])
                                        : fmt::format("Fewest instructions: {} ({}).", in_quotes(best), source_of(best));

@@ -42,8 +42,8 @@ std::optional<Count> stalled_cycles(const Stall& stall, const Result& sampled) {
   const double cycles = sampled.time.user_s * *sampled.sampling.clock_hz;
   Count count{"", std::round(percent / 100 * cycles)};
   count.margin = std::round(margin / 100 * cycles);
-  count.formula = fmt::format("the sampled share of {} * user time * {:.2f} GHz", replace_all(stall.nodes, " ", " and "),
-                              *sampled.sampling.clock_hz / 1e9);
+  count.formula = fmt::format("the sampled share of {} * user time * {:.2f} GHz",
+                              replace_all(stall.nodes, " ", " and "), *sampled.sampling.clock_hz / 1e9);
   count.figures = {{percent, std::string{stall.unit}, Figure::Form::percent}};
   return count;
 }
@@ -67,12 +67,13 @@ bool can_be_estimated(std::string_view role) {
 }
 
 void fill_gaps(StatTable& table, const Result& sampled) {
-  Finding finding{"estimated", "these are estimates from sampling, of user mode only",
-                  fmt::format("they rest on {} samples and {} replays in {}, at the {:.2f} GHz that this core was "
-                              "measured to run at",
-                              format_count(sampled.sampling.samples), format_count(sampled.sampling.replays),
-                              format_seconds(sampled.time.user_s), sampled.sampling.clock_hz.value_or(0) / 1e9),
-                  "sampling adds context switches and time to the other rows; `whystall COMMAND` gives the source lines"};
+  Finding finding{
+      "estimated", "these are estimates from sampling, of user mode only",
+      fmt::format("they rest on {} samples and {} replays in {}, at the {:.2f} GHz that this core was "
+                  "measured to run at",
+                  format_count(sampled.sampling.samples), format_count(sampled.sampling.replays),
+                  format_seconds(sampled.time.user_s), sampled.sampling.clock_hz.value_or(0) / 1e9),
+      "sampling adds context switches and time to the other rows; `whystall COMMAND` gives the source lines"};
   const bool had_gap = has_gap(table);
   for (Count& row : table.rows) {
     std::optional<Count> estimate = is_gap(row) ? estimate_of(row.role, sampled) : std::nullopt;

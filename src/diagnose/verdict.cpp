@@ -14,7 +14,8 @@ namespace {
 
 // Removing a smaller stall would speed the program up by less than a quarter.
 constexpr double worthwhile_percent = 20;
-constexpr std::array stall_causes{Cause::memory, Cause::branch, Cause::fetch, Cause::arithmetic, Cause::sync, Cause::l1};
+constexpr std::array stall_causes{Cause::memory,     Cause::branch, Cause::fetch,
+                                  Cause::arithmetic, Cause::sync,   Cause::l1};
 
 Verdict unknown_because(std::string_view why) {
   return {fmt::format("Unknown: {}.", why), std::nullopt, Cause::unknown};
@@ -63,7 +64,8 @@ std::optional<Verdict> judge_tie(const std::vector<Node>& breakdown) {
   if (tied.size() < 2) return std::nullopt;
   const Node& top = **std::ranges::max_element(tied, {}, &Node::percent);
   std::erase_if(tied, [&](const Node* each) {
-    return *top.percent - *each->percent > std::min(std::hypot(top.margin.value_or(0), each->margin.value_or(0)), widest_tie);
+    return *top.percent - *each->percent >
+           std::min(std::hypot(top.margin.value_or(0), each->margin.value_or(0)), widest_tie);
   });
   if (tied.size() < 2) return std::nullopt;
   std::vector<std::string> names;
@@ -81,8 +83,7 @@ Verdict judge_causes(const std::vector<Node>& breakdown) {
     return node == breakdown.end() ? 0 : node->percent.value_or(0);
   };
   const auto by_percent = [&](auto a, auto b) { return percent(a) < percent(b); };
-  const Cause stall =
-      std::ranges::max(stall_causes, by_percent);
+  const Cause stall = std::ranges::max(stall_causes, by_percent);
   const Cause cause = percent(stall) >= worthwhile_percent ? stall : Cause::executing;
   const double to_beat = cause == Cause::executing ? worthwhile_percent : percent(cause);
   // Results from counters that were merged may not have split all of the backend's time.

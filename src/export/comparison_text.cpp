@@ -70,11 +70,15 @@ std::string instruction_text(const Contender& contender) {
 void write_instructions(Page& page, const Comparison& comparison) {
   constexpr std::size_t width = 24;
   page.gap();
-  page.add(fmt::format("  {:{}}{:>20}{:>6}{:>9}  {:.0f}% interval", "", width, "instructions", "runs", "ratio", 100 * confidence), Ink::faint).end_line();
+  page.add(fmt::format("  {:{}}{:>20}{:>6}{:>9}  {:.0f}% interval", "", width, "instructions", "runs", "ratio",
+                       100 * confidence),
+           Ink::faint)
+      .end_line();
   for (const Contender& each : comparison.contenders) {
     if (columns(printable(each.name)) > width) page.whole_line("  " + each.name);
     page.add("  ").cell(columns(printable(each.name)) > width ? "" : each.name, width);
-    page.add(fmt::format("{:>20}{:6}{:9.4f}  ", instruction_text(each), each.instructions.size(), each.instruction_ratio.value_or(TimeRatio{}).ratio));
+    page.add(fmt::format("{:>20}{:6}{:9.4f}  ", instruction_text(each), each.instructions.size(),
+                         each.instruction_ratio.value_or(TimeRatio{}).ratio));
     page.add(interval_text(each.instruction_ratio), Ink::faint).end_line();
   }
 }
@@ -144,7 +148,8 @@ std::string comparison_markdown(const Comparison& comparison) {
                         is_significant ? (*is_significant ? "yes" : "no") : "");
   }
   if (comparison.is_by_instructions) {
-    text += fmt::format("\n| Command | Instructions | Ratio | {:.0f}% interval |\n|:--|--:|--:|:--|\n", 100 * confidence);
+    text +=
+        fmt::format("\n| Command | Instructions | Ratio | {:.0f}% interval |\n|:--|--:|--:|:--|\n", 100 * confidence);
     for (const Contender& each : comparison.contenders)
       text += fmt::format("| {} | {} | {:.4f} | {} |\n", markdown(each.name), instruction_text(each),
                           each.instruction_ratio.value_or(TimeRatio{}).ratio, interval_text(each.instruction_ratio));

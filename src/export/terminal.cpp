@@ -49,8 +49,9 @@ void write_tree(Page& page, const Result& result) {
     if (!node.percent || (optional && *node.percent < 1 && !page.style().verbose)) continue;
     const std::string margin =
         fmt::format("{}{:.0f}", page.style().unicode ? "±" : "+-", std::max(node.margin.value_or(0), 1.0));
-    write_row(page, node.level, node.name, *node.percent, margin, cause_called(node.name).value_or(Cause::memory),
-              node.name == result.verdict.node || (result.verdict.tied_with && node.name == name(*result.verdict.tied_with)));
+    write_row(
+        page, node.level, node.name, *node.percent, margin, cause_called(node.name).value_or(Cause::memory),
+        node.name == result.verdict.node || (result.verdict.tied_with && node.name == name(*result.verdict.tied_with)));
   }
 }
 

@@ -37,12 +37,16 @@ bool write_speed_table(Page& page, const Result& result, bool of_loops) {
     if (!speed.ipc || ((shown == usual_speeds || percent < 5) && !page.style().verbose)) continue;
     if (shown++ == 0) {
       page.gap();
-      page.add(fmt::format("  self  {:40}{:>9}{:>8}{:>6}", of_loops ? "loop, for each iteration" : "function, for each call",
-                           "instr", "cycles", "IPC"), Page::Ink::faint).end_line();
+      page.add(fmt::format("  self  {:40}{:>9}{:>8}{:>6}",
+                           of_loops ? "loop, for each iteration" : "function, for each call", "instr", "cycles", "IPC"),
+               Page::Ink::faint)
+          .end_line();
     }
     page.add(fmt::format("{:5.0f}%  ", percent)).cell(label_of(speed, of_loops), 40);
     page.add(fmt::format("{:>9}{:>8}{:6.2f}", rounded(speed.instructions), rounded(speed.cycles), *speed.ipc));
-    page.add(' ' + margin_text(page, speed.margin_percent.value_or(0)) + (speed.is_measured ? "" : " *"), Page::Ink::faint).end_line();
+    page.add(' ' + margin_text(page, speed.margin_percent.value_or(0)) + (speed.is_measured ? "" : " *"),
+             Page::Ink::faint)
+        .end_line();
     has_modelled = has_modelled || !speed.is_measured;
   }
   return has_modelled;
@@ -60,8 +64,9 @@ std::string instructions_text(const Page& page, const Result& result) {
   const auto count = std::ranges::find(result.counts, "instructions", &Count::role);
   if (count == result.counts.end() || count->status != CountStatus::estimated || !(count->value > 0.0)) return "";
   const bool is_billions = *count->value >= 1e9;
-  std::string text = fmt::format(" About {} {} instructions ({})", rounded(*count->value / (is_billions ? 1e9 : 1e6)),
-                                 is_billions ? "G" : "M", margin_text(page, 100 * count->margin.value_or(0) / *count->value));
+  std::string text =
+      fmt::format(" About {} {} instructions ({})", rounded(*count->value / (is_billions ? 1e9 : 1e6)),
+                  is_billions ? "G" : "M", margin_text(page, 100 * count->margin.value_or(0) / *count->value));
   if (!count->figures.empty() && count->figures[0].value) text += fmt::format(", IPC {:.2f}", *count->figures[0].value);
   if (result.sampling.clock_hz) text += fmt::format(" at {:.2f} GHz", *result.sampling.clock_hz / 1e9);
   return text + '.';

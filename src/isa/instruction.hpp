@@ -71,11 +71,11 @@ struct Instruction {
   u8 length = 0;
   Flow flow = Flow::next;
   Work work = Work::simple;
-  bool fuses = false;     // retires as one with a conditional branch that follows
+  bool fuses = false;       // retires as one with a conditional branch that follows
   bool multiplies = false;  // or divides, in floating point
   u8 vector_bytes = 0;      // the most that it uses of a vector register
-  u8 condition = 0;       // only its decoder can read it
-  RegisterList<4> reads;  // not counting the address
+  u8 condition = 0;         // only its decoder can read it
+  RegisterList<4> reads;    // not counting the address
   RegisterList<3> writes;
   MemoryOperand memory;
   std::int32_t target = 0;  // of a direct branch, from the start of this instruction

@@ -5,6 +5,8 @@
 #include "base/clock.hpp"
 
 namespace whystall {
+
+#if defined(__x86_64__) || defined(__aarch64__)
 namespace {
 
 constexpr double unrolled = 64;
@@ -45,5 +47,8 @@ CoreState probe_core() {
   });
   return {1 / cycle_s, cycle_s / nop_s};
 }
+#else
+CoreState probe_core() { return {}; }
+#endif
 
 }  // namespace whystall

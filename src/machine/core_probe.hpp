@@ -8,7 +8,7 @@ struct CoreState {
   double nops = 0;      // a cycle
 };
 
-// Of the core that the caller is on. It takes about 20 microseconds.
+// Of the core that the caller is on. It takes about 20 microseconds. Zeros on architectures without a decoder.
 CoreState probe_core();
 
 // For spin loops: leaves the core to its SMT sibling for a moment.

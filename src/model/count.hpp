@@ -58,7 +58,7 @@ struct Count {
   std::string context{};     // only counts with the same PMU, modes and cgroup may be compared
   bool is_hardware = false;  // of a core's PMU
   bool is_per_core_type = false;
-  bool is_suspect = false;  // it is shown, and nothing is built on it
+  bool is_suspect = false;         // it is shown, and nothing is built on it
   std::optional<double> margin{};  // of an estimate: the 95% half-width, in the value's unit
 
   [[nodiscard]] double running_percent() const { return enabled_ns == 0 ? 100 : 100 * share(running_ns, enabled_ns); }

@@ -16,8 +16,8 @@ namespace {
 // A step's flags as one number: two bits each for the data's and the code's reach, then a bit for each of the rest.
 unsigned flags_of(const Step& step) {
   unsigned flags = 0;
-  for (const bool flag : {step.denormal, step.has_address, step.shared, step.enters_page, step.streaming, step.unobserved,
-                          step.mispredicted, step.taken})
+  for (const bool flag : {step.denormal, step.has_address, step.shared, step.enters_page, step.streaming,
+                          step.unobserved, step.mispredicted, step.taken})
     flags = flags << 1 | (flag ? 1U : 0U);
   return flags << 4 | static_cast<unsigned>(step.code) << 2 | static_cast<unsigned>(step.data);
 }
@@ -395,7 +395,8 @@ Expected<Recording> recording_in(const Json& json) {
         fmt::format("it is a recording of format {}, which is newer than this version's {}", *format, recording_format),
         "upgrade whystall"};
   Recording recording;
-  std::string fault = format >= 1 && format == std::floor(*format) ? read_json(json, recording) : "its format has no valid number";
+  std::string fault =
+      format >= 1 && format == std::floor(*format) ? read_json(json, recording) : "its format has no valid number";
   if (fault.empty()) fault = find_inconsistency(recording).value_or("");
   if (!fault.empty()) return Problem{"", "the recording is damaged: " + fault, "copy it again, or record again"};
   return recording;

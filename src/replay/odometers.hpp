@@ -14,8 +14,8 @@ struct Checkpoint {
 };
 
 struct Odometer {
-  u64 place = 0;        // a register's number, or the address of a variable's 4 bytes
-  double per_step = 0;  // negative if it counts down
+  u64 place = 0;         // a register's number, or the address of a variable's 4 bytes
+  double per_step = 0;   // negative if it counts down
   double roughness = 0;  // its largest distance from a straight line, as a share of its whole change
 };
 

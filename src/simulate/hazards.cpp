@@ -66,7 +66,8 @@ std::vector<StepHazard> hazards_in(const Trace& trace, const std::vector<Instruc
       if (is_plain && instruction.memory.reads) hazard = behind_stores(access, stores);
       if (is_plain && instruction.memory.writes) stores.add(access);
       if (is_plain && access.address % line_bytes + access.size > line_bytes && hazard.kind != Hazard::unforwarded)
-        hazard = {access.address % small_page_bytes + access.size > small_page_bytes ? Hazard::page_split : Hazard::split};
+        hazard = {access.address % small_page_bytes + access.size > small_page_bytes ? Hazard::page_split
+                                                                                     : Hazard::split};
       if (step.data != Reach::l1) {
         const u64 set = access.address / line_bytes % l1_sets + 1;
         if (std::ranges::count(missed_sets.items(), set) >= 6) hazard = {Hazard::set_conflict};

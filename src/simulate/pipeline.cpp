@@ -19,11 +19,11 @@ constexpr double translation_share = 0.4;
 // Real code keeps a core's full width up only in short runs.
 constexpr double sustained_share = 0.85;
 constexpr double retire_cycles = 1.0 / 8;
-constexpr double split_load_cycles = 6;          // that a load adds by crossing a line
-constexpr double commit_cycles = 4;              // from a store's retiring until it is in the cache
-constexpr double microcode_cycles = 4;           // for which a locked operation has the front end to itself
-constexpr double contended_cycles = 100;         // to take a line from another core
-constexpr std::size_t contended_every = 8;       // accesses that a core makes before it loses the line again
+constexpr double split_load_cycles = 6;     // that a load adds by crossing a line
+constexpr double commit_cycles = 4;         // from a store's retiring until it is in the cache
+constexpr double microcode_cycles = 4;      // for which a locked operation has the front end to itself
+constexpr double contended_cycles = 100;    // to take a line from another core
+constexpr std::size_t contended_every = 8;  // accesses that a core makes before it loses the line again
 
 double weighted(const PerLevel& shares, const PerLevel& cycles) {
   double sum = 0;
@@ -276,7 +276,9 @@ class Core {
       case Work::simple: return on(integer_, slot_ / model_.integer_ports) + 1;
       case Work::multiply: return on(multiplier_, 1) + 3;
       case Work::vector: return on(vector_, turns / model_.vector_ports) + model_.vector;
-      case Work::floating: return std::max(on(vector_, turns / model_.vector_ports), on(floating_, 1 / model_.floating_ports)) + model_.floating;
+      case Work::floating:
+        return std::max(on(vector_, turns / model_.vector_ports), on(floating_, 1 / model_.floating_ports)) +
+               model_.floating;
       case Work::divide:
         if (!has(Cause::arithmetic)) return start + 1;
         delayed_by(Cause::arithmetic, model_.divide);

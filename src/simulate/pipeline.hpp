@@ -11,11 +11,11 @@ namespace whystall {
 struct Conditions {
   PerLevel data_beyond;  // which levels serve what misses L2
   PerLevel code_beyond;
-  double miss_scale = 1;    // of the latency of data misses
-  double stream_scale = 1;  // of the time that each line of a prefetched stream takes
-  double walk_share = 0;    // of the misses in the first TLB, which miss the second too
+  double miss_scale = 1;       // of the latency of data misses
+  double stream_scale = 1;     // of the time that each line of a prefetched stream takes
+  double walk_share = 0;       // of the misses in the first TLB, which miss the second too
   double forgotten_jumps = 0;  // the share that the branch target buffer misses
-  double width_share = 1;   // of the core that a busy SMT sibling leaves
+  double width_share = 1;      // of the core that a busy SMT sibling leaves
 };
 
 // A change to chosen instructions: their accesses hit, their branches are predicted, their divisions take one cycle.

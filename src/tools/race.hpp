@@ -40,7 +40,8 @@ class Race {
   // Gives each contender that has a command its runs and times.
   [[nodiscard]] std::optional<RaceFailure> time(std::vector<Contender>& contenders);
   // Gives them the instructions of more runs: counted by the hardware if it can, else estimated; or by Valgrind.
-  [[nodiscard]] std::optional<RaceFailure> count(std::vector<Contender>& contenders, Sources& sources, const CountingRounds& rounds);
+  [[nodiscard]] std::optional<RaceFailure> count(std::vector<Contender>& contenders, Sources& sources,
+                                                 const CountingRounds& rounds);
   // Runs it again under `run`'s method.
   [[nodiscard]] std::optional<RaceFailure> profile(Contender& contender, Sources& sources,
                                                    const MethodOptions& counters);

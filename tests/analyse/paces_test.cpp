@@ -48,7 +48,8 @@ TEST(Paces, AnImpossibleSpeedIsNoMeasurement) {
 
 TEST(Loops, AreFoundByTheirBackwardBranches) {
   const Trace trace = chain_at(3);
-  EXPECT_THAT(loops_in(decode(trace, x86_decoder())), testing::ElementsAre(LoopRange{trace.sites[0].address, trace.sites[2].address}));
+  EXPECT_THAT(loops_in(decode(trace, x86_decoder())),
+              testing::ElementsAre(LoopRange{trace.sites[0].address, trace.sites[2].address}));
 }
 
 TEST(Loops, WaysRoundOneLoopAreJoinedAndNestedOnesAreNot) {

@@ -35,7 +35,8 @@ TEST(InstructionGate, FailsOnlyForWhatChanceCannotExplain) {
   for (const Case& each : cases) {
     Comparison comparison{{running(each.first, each.margin), running(each.second, each.margin)}, "", 0, "", {}};
     conclude_by_instructions(comparison);
-    EXPECT_EQ(longer_than(comparison, each.tolerance).size(), each.fails ? 1 : 0) << each.name << ": " << comparison.verdict;
+    EXPECT_EQ(longer_than(comparison, each.tolerance).size(), each.fails ? 1 : 0)
+        << each.name << ": " << comparison.verdict;
   }
 }
 

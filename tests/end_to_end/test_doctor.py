@@ -20,10 +20,11 @@ class Doctor(Simulated):
         super().setUp()
         self.own = {"XDG_CACHE_HOME": str(self.folder / "cache"), "XDG_DATA_HOME": str(self.folder / "data")}
 
-    def test_it_fits_a_screen_changes_nothing_and_names_runs_method(self):
+    def test_it_fits_a_screen_keeps_only_its_calibration_and_names_runs_method(self):
         done = self.whystall("doctor", env={**os.environ, **self.own})
         self.assertLessEqual(len(done.stdout.splitlines()), 40)
-        self.assertEqual(list(self.folder.iterdir()), [])
+        written = [path.name.split("-")[0] for path in self.folder.rglob("*") if path.is_file()]
+        self.assertEqual(written, ["core"] * done.stdout.count("  calibrated: "))
         self.whystall("run", "--save", self.saved, SUBJECT, "branch", "0.2")
         self.assertEqual(self.json("doctor")["method"], self.json("report", self.saved)["method"])
 
@@ -33,6 +34,8 @@ class Doctor(Simulated):
             self.assertNotRegex(dump, rf"\b{name}\b")
         (self.folder / "machine.txt").write_text(dump)
         here, there = self.json("doctor"), self.json("doctor", "--machine", self.folder / "machine.txt")
+        del here["facts"]["core"]
+        here["calibration"] = None
         for answer in here, there:
             answer["facts"]["system"] = answer["facts"]["system"].split(" ", 2)[2]
         self.assertEqual(here, there)

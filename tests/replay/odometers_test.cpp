@@ -17,10 +17,10 @@ TEST(Odometers, OnlyRegistersThatMoveSteadilyThroughoutCount) {
     checkpoints[i].registers.general = {250 * i,                      // a loop of 4 steps
                                         0x7F00'0000'0000 - 2000 * i,  // a pointer that goes down
                                         scramble(i),
-                                        250 * (i % 16),               // an inner loop's counter
-                                        250 * std::min<u64>(i, 12),   // a loop that ends
+                                        250 * (i % 16),              // an inner loop's counter
+                                        250 * std::min<u64>(i, 12),  // a loop that ends
                                         i * i * i,
-                                        100'000 * i};                 // 32 bits that would soon wrap around
+                                        100'000 * i};  // 32 bits that would soon wrap around
   }
   EXPECT_THAT(register_odometers(checkpoints),
               ElementsAre(Field(&Odometer::per_step, 0.25), Field(&Odometer::per_step, -2)));
@@ -50,7 +50,9 @@ TEST(Odometers, ARateNeedsMostLegsToAgree) {
 }
 
 TEST(Odometers, TheCostOfATickCancelsOut) {
-  const auto ticks = [](double period_s, double rate) { return std::vector<Leg>(8, {rate * (period_s - 12e-6), period_s}); };
+  const auto ticks = [](double period_s, double rate) {
+    return std::vector<Leg>(8, {rate * (period_s - 12e-6), period_s});
+  };
   EXPECT_THAT(rate_between(ticks(43e-6, 5e9), ticks(113e-6, 5e9)), Optional(DoubleNear(5e9, 1)));
   EXPECT_EQ(rate_between(ticks(43e-6, 5e9), ticks(113e-6, 1e9)), std::nullopt);
 }

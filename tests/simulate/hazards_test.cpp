@@ -7,10 +7,10 @@
 namespace whystall {
 namespace {
 
-const std::vector<u8> load_8{0x48, 0x8B, 0x07};         // mov (%rdi), %rax
-const std::vector<u8> chase_8{0x48, 0x8B, 0x3F};        // mov (%rdi), %rdi
-const std::vector<u8> store_8{0x48, 0x89, 0x0E};        // mov %rcx, (%rsi)
-const std::vector<u8> store_1{0x88, 0x0E};              // mov %cl, (%rsi)
+const std::vector<u8> load_8{0x48, 0x8B, 0x07};          // mov (%rdi), %rax
+const std::vector<u8> chase_8{0x48, 0x8B, 0x3F};         // mov (%rdi), %rdi
+const std::vector<u8> store_8{0x48, 0x89, 0x0E};         // mov %rcx, (%rsi)
+const std::vector<u8> store_1{0x88, 0x0E};               // mov %cl, (%rsi)
 const std::vector<u8> multiply{0xF3, 0x0F, 0x59, 0xC1};  // mulss %xmm1, %xmm0
 
 std::function<u64(u64)> always(u64 address) {
@@ -22,7 +22,8 @@ std::function<u64(u64)> stepping(u64 stride, u64 places) {
 
 double cycles_of(const std::vector<LoopLine>& loop, const Conditions& conditions = {}, const WhatIf& what_if = {}) {
   double cycles = 0;
-  for (const Retirement& each : simulate(decode(trace_of_loop(loop), x86_decoder()), core_model({}, {}), conditions, what_if))
+  for (const Retirement& each :
+       simulate(decode(trace_of_loop(loop), x86_decoder()), core_model({}, {}), conditions, what_if))
     cycles += each.gap;
   return cycles / 1000;
 }
@@ -38,9 +39,18 @@ TEST(Hazards, EachIsFoundCostsTimeAndGoesWithItsCause) {
   const std::vector<Case> cases{
       {Hazard::split, Cause::l1, {{store_8, always(60)}}, {{store_8, always(56)}}},
       {Hazard::page_split, Cause::l1, {{store_8, always(4092)}}, {{store_8, always(4088)}}},
-      {Hazard::unforwarded, Cause::l1, {{store_1, always(67)}, {load_8, always(64)}}, {{store_8, always(64)}, {load_8, always(64)}}},
-      {Hazard::aliased, Cause::l1, {{store_8, always(4160)}, {chase_8, always(64)}}, {{store_8, always(4224)}, {chase_8, always(64)}}},
-      {Hazard::set_conflict, Cause::memory, {{load_8, stepping(4096, 32), from_l2}}, {{load_8, stepping(4160, 32), from_l2}}},
+      {Hazard::unforwarded,
+       Cause::l1,
+       {{store_1, always(67)}, {load_8, always(64)}},
+       {{store_8, always(64)}, {load_8, always(64)}}},
+      {Hazard::aliased,
+       Cause::l1,
+       {{store_8, always(4160)}, {chase_8, always(64)}},
+       {{store_8, always(4224)}, {chase_8, always(64)}}},
+      {Hazard::set_conflict,
+       Cause::memory,
+       {{load_8, stepping(4096, 32), from_l2}},
+       {{load_8, stepping(4160, 32), from_l2}}},
       {Hazard::denormal, Cause::arithmetic, {{multiply, {}, {.denormal = true}}}, {{multiply}}}};
   for (const Case& each : cases) {
     SCOPED_TRACE(name(each.hazard));

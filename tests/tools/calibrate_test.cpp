@@ -15,7 +15,9 @@ std::vector<double> tries_around(double cycles) {
 }
 
 std::vector<KernelTries> quiet_tries() {
-  return {{"width", tries_around(0.25), true}, {"addition", tries_around(1)}, {"divide", tries_around(15), false, "addition"},
+  return {{"width", tries_around(0.25), true},
+          {"addition", tries_around(1)},
+          {"divide", tries_around(15), false, "addition"},
           {"l1", tries_around(5)}};
 }
 

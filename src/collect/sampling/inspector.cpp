@@ -39,7 +39,8 @@ void make_way_for(ThreadId id) {
 
 }  // namespace
 
-Inspector::Inspector(ProfileBuilder& builder, TracingPolicy& policy, const CoreModel& core, const MeasureOptions& options)
+Inspector::Inspector(ProfileBuilder& builder, TracingPolicy& policy, const CoreModel& core,
+                     const MeasureOptions& options)
     : builder_{builder},
       policy_{policy},
       core_{core},
@@ -69,9 +70,9 @@ bool Inspector::is_due(double now) const {
   if (2 * uncovered_since_look_ > since_look_.samples) gap_s = std::min(gap_s, 0.04);
   // Each interval, thread or region that is reported by itself needs a look of its own, even past the budget.
   const double interval_s = builder_.profile.intervals.width_s;
-  const double split_gap_s = std::min({interval_s > 0 ? std::max(interval_s / 3, 0.05) : 1e9,
-                                       builder_.splits_threads() ? 0.2 : 1e9, is_in_new_region_ ? 0.03 : 1e9,
-                                       looks_often_ ? std::max(busy_s_ / 40, 0.01) : 1e9});
+  const double split_gap_s =
+      std::min({interval_s > 0 ? std::max(interval_s / 3, 0.05) : 1e9, builder_.splits_threads() ? 0.2 : 1e9,
+                is_in_new_region_ ? 0.03 : 1e9, looks_often_ ? std::max(busy_s_ / 40, 0.01) : 1e9});
   const double waited_s = std::min(now - last_look_s_, since_look_.seconds);
   // So does a new phase that is a tenth of the run so far, or it would be `unknown`.
   const double uncovered_s = waited_s * share(uncovered_since_look_, since_look_.samples);

@@ -45,7 +45,8 @@ std::vector<Leg> legs_of(const std::vector<Reading>& series, const Odometer& odo
 
 Leg leg_of(const Odometer& odometer, const Registers& before, const Registers& after, double seconds) {
   const auto id = static_cast<std::size_t>(odometer.place);
-  return {static_cast<double>(static_cast<i64>(after.general.at(id) - before.general.at(id))) / odometer.per_step, seconds};
+  return {static_cast<double>(static_cast<i64>(after.general.at(id) - before.general.at(id))) / odometer.per_step,
+          seconds};
 }
 
 std::vector<Leg> legs_of(const std::vector<Registers>& ticks, const Odometer& odometer, double period_s) {
@@ -89,14 +90,17 @@ double watch_variables(std::span<const Odometer> variables, const ReadMemory& me
   });
   if (close == 0) return 0;
   // But they keep us busy, which slows the thread if we are its SMT sibling. Between distant ones we sleep.
-  const double distant = read_variables(variables, memory, distant_readings, [&] { std::this_thread::sleep_for(distant_gap * (0.7 + 0.6 * dice.fraction())); });
+  const double distant = read_variables(variables, memory, distant_readings, [&] {
+    std::this_thread::sleep_for(distant_gap * (0.7 + 0.6 * dice.fraction()));
+  });
   return distant > 0.7 * close && distant < 2.2 * close ? distant : close;
 }
 
 double watch_registers(ThreadId id, std::vector<Odometer>& registers) {
   if (registers.empty()) return 0;
   const std::vector<Registers> short_ticks = take_ticks(id, short_tick_s, ticks_in_series);
-  std::erase_if(registers, [&](const Odometer& each) { return !agreed_rate(legs_of(short_ticks, each, short_tick_s), 2); });
+  std::erase_if(registers,
+                [&](const Odometer& each) { return !agreed_rate(legs_of(short_ticks, each, short_tick_s), 2); });
   if (registers.empty()) return 0;
   const std::vector<Registers> long_ticks = take_ticks(id, long_tick_s, ticks_in_series);
   std::vector<double> rates;
@@ -115,7 +119,8 @@ void PaceMeter::follow(const Trace& trace, std::vector<Odometer> registers) {
   if (followed_.size() == most_followed)
     followed_.erase(std::ranges::min_element(followed_, {}, [](const auto& each) { return each.second.since_ns; }));
   std::vector<std::vector<Leg>> legs(registers.size());
-  Followed& followed = followed_[trace.id] = {trace.time_s, now_ns(), trace.pace.by_register, std::move(registers), std::move(legs)};
+  Followed& followed =
+      followed_[trace.id] = {trace.time_s, now_ns(), trace.pace.by_register, std::move(registers), std::move(legs)};
   for (const Site& site : trace.sites) followed.code.insert(site.address);
 }
 

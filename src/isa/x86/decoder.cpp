@@ -221,8 +221,9 @@ Instruction classify(const Decoded& decoded) {
     }
   }
   known.work = work_of(decoded, known);
-  known.multiplies = known.work == Work::divide ||
-                     (known.work == Work::floating && has_any(ZydisMnemonicGetString(raw.mnemonic), {"mul", "madd", "msub"}));
+  known.multiplies =
+      known.work == Work::divide ||
+      (known.work == Work::floating && has_any(ZydisMnemonicGetString(raw.mnemonic), {"mul", "madd", "msub"}));
   if (known.work == Work::string) known.writes = {};  // its pointers advance without waiting for its data
   if (known.work != Work::floating && clears_register(decoded, known)) known.reads = {};
   if (const ZydisAccessedFlags* flags = raw.cpu_flags; flags != nullptr && known.work != Work::string) {

@@ -203,7 +203,8 @@ class X86Replayer final : public Replayer {
     const std::size_t size = elements * operation.width;
     std::array<u8, 64> line{};
     for (std::size_t at = 0; at < size; ++at) line[at] = static_cast<u8>(reg(rax) >> 8 * (at % operation.width));
-    if ((copies && !memory_.read(reg(rsi), line.data(), size)) || !memory_.write(reg(rdi), line.data(), size, executed_.size()))
+    if ((copies && !memory_.read(reg(rsi), line.data(), size)) ||
+        !memory_.write(reg(rdi), line.data(), size, executed_.size()))
       return false;
     if (copies) executed_.push_back({ip_, reg(rdi), &operation.instruction});
     data_ = reg(copies ? rsi : rdi);

@@ -52,20 +52,28 @@ class Walk {
 };
 
 // `written` is real memory. All of `unwritten` is one page of zeros, so that only translating its addresses costs.
-std::vector<Kernel> memory_kernels(std::span<const u8> written, std::span<const u8> unwritten, const CacheSizes& caches) {
+std::vector<Kernel> memory_kernels(std::span<const u8> written, std::span<const u8> unwritten,
+                                   const CacheSizes& caches) {
   const auto walking = [](std::string key, Walk walk, std::size_t warming, std::size_t steps, std::string less = {}) {
     const auto shared = std::make_shared<Walk>(walk);
-    return Kernel{std::move(key), [=] { return (*shared)(steps); }, false, std::move(less), [=] { (*shared)(warming); }};
+    return Kernel{std::move(key), [=] { return (*shared)(steps); }, false, std::move(less),
+                  [=] { (*shared)(warming); }};
   };
-  const auto l2_lines = std::bit_floor(static_cast<std::size_t>(std::min(4 * caches.l1_bytes, caches.l2_bytes / 2) / line_bytes));
+  const auto l2_lines =
+      std::bit_floor(static_cast<std::size_t>(std::min(4 * caches.l1_bytes, caches.l2_bytes / 2) / line_bytes));
   const auto far = std::make_shared<Walk>(written.data(), written.size() / line_bytes, line_bytes);
   return {walking("l2", {written.data(), l2_lines, line_bytes}, 2 * l2_lines, 2000),
           walking("one-page", {unwritten.data(), 1, page_bytes}, 1, 2000),
           walking("second-tlb", {unwritten.data(), 256, page_bytes}, 256, 2000, "one-page"),
           walking("page-walk", {unwritten.data(), unwritten.size() / page_bytes, page_bytes}, 0, 2000, "one-page"),
           // Other guests soon push a line out of L3, so it is read just before.
-          {"l3", [far] { return (*far)(1000); }, false, {}, [written] {
-             for (std::size_t at = 0; at < written.size(); at += line_bytes) static_cast<void>(*static_cast<const volatile u8*>(&written[at]));
+          {"l3",
+           [far] { return (*far)(1000); },
+           false,
+           {},
+           [written] {
+             for (std::size_t at = 0; at < written.size(); at += line_bytes)
+               static_cast<void>(*static_cast<const volatile u8*>(&written[at]));
            }},
           {"dram", [far] { return (*far)(100); }, false, {}, [far] { far->flush(100); }}};
 }
@@ -109,9 +117,12 @@ MeasuredCore judge_tries(const std::vector<KernelTries>& all, const CoreModel& l
     core.values[tries.key] = std::round(100 * (tries.is_rate ? share(1, own) : own)) / 100;
   }
   if (4 * core.values.size() < 3 * all.size() || !core.values.contains("width"))
-    return {{}, fmt::format("the timings of {} of its {} kernels were noisy", all.size() - core.values.size(), all.size())};
+    return {{},
+            fmt::format("the timings of {} of its {} kernels were noisy", all.size() - core.values.size(), all.size())};
   if (listed.has_smt && core.values["width"] < 0.75 * listed.width)
-    return {{}, fmt::format("the core ran only {:.1f} instructions a cycle, so another thread shared it", core.values["width"])};
+    return {{},
+            fmt::format("the core ran only {:.1f} instructions a cycle, so another thread shared it",
+                        core.values["width"])};
   std::erase_if(core.values, [](const auto& each) { return has_word("addition predicted one-page", each.first); });
   return core;
 }

@@ -13,8 +13,8 @@ struct Kernel {
   std::string key;
   // Runs for some microseconds, and returns how many operations that were.
   std::function<double()> run;
-  bool is_rate = false;  // the figure is operations a cycle, and not cycles an operation
-  std::string less{};    // the key of a kernel that does the same without the cost in question
+  bool is_rate = false;             // the figure is operations a cycle, and not cycles an operation
+  std::string less{};               // the key of a kernel that does the same without the cost in question
   std::function<void()> prepare{};  // untimed
 };
 

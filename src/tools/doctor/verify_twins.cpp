@@ -28,8 +28,8 @@ bool run_twin(std::string_view name) {
   return true;
 }
 
-std::optional<std::vector<TwinScore>> score_twins(const std::vector<std::string>& runner, const MeasuredCore& core, Supervisor& supervisor,
-                                                  const OnProgress& on_progress) {
+std::optional<std::vector<TwinScore>> score_twins(const std::vector<std::string>& runner, const MeasuredCore& core,
+                                                  Supervisor& supervisor, const OnProgress& on_progress) {
   const Machine machine = read_machine(read_or_empty);
   std::vector<TwinScore> scores;
   for (const Twin& twin : native_instruction_set != InstructionSet::none ? twins() : std::span<const Twin>{}) {
