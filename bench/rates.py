@@ -36,7 +36,8 @@ def score_programs(build: Path, rounds: int) -> list[bool]:
                 runs = [instructions(build, options, command, Path(folder)) for _ in range(rounds)]
                 errors[route] += [100 * abs(value / exact - 1) for value, _ in runs]
                 held[route] += [abs(value - exact) <= margin for value, margin in runs]
-                print(f"  {name:10} {route:16}", *(f"{value / exact - 1:+4.0%} ±{margin / exact:<4.0%}" for value, margin in runs), flush=True)
+                cells = (f"{value / exact - 1:+4.0%} ±{margin / exact:<4.0%}" for value, margin in runs)
+                print(f"  {name:10} {route:16}", *cells, flush=True)
     return [met for route in ROUTES for met in (
         report(f"instructions, {route}: median error", statistics.median(errors[route]), "%", 7),
         report(f"instructions, {route}: worst error", max(errors[route]), "%", 20),

@@ -35,7 +35,8 @@ class Estimated(Counting):
     @needs_x86
     def test_the_gate(self):
         def gate(first, second):
-            return self.whystall("compare", "--json", "--no-causes", "-r", 4, "--instructions", "--fail-if-slower", "50%", loop(first), loop(second))
+            return self.whystall("compare", "--json", "--no-causes", "-r", 4, "--instructions", "--fail-if-slower", "50%",
+                                 loop(first), loop(second))
 
         more, fewer = gate(40, 400), gate(100, 40)
         self.assertEqual((more.returncode, fewer.returncode), (1, 0), more.stdout + fewer.stdout)
@@ -83,7 +84,8 @@ class Exact(Counting):
 
     def test_what_it_cannot_do_is_named(self):
         cases = [([SUBJECT], {"PATH": str(self.folder)}, 125, "Valgrind is not installed"),
-                 (["-I", 100, "true"], {}, 2, "cannot go with"), (["-e", "cycles", "true"], {}, 2, "cannot go with"), ([], {}, 2, "needs a command")]
+                 (["-I", 100, "true"], {}, 2, "cannot go with"), (["-e", "cycles", "true"], {}, 2, "cannot go with"),
+                 ([], {}, 2, "needs a command")]
         for arguments, environment, status, cause in cases:
             done = self.whystall("stat", "--exact", *arguments, env={**os.environ, **environment})
             self.assertEqual(done.returncode, status, done.stderr)
