@@ -33,7 +33,7 @@ TEST(InstructionGate, FailsOnlyForWhatChanceCannotExplain) {
       {"one estimate each, within its margin", {1000}, {1100}, 0.15, 0.05, false},
       {"one estimate each, beyond it", {1000}, {1500}, 0.15, 0.05, true}};
   for (const Case& each : cases) {
-    Comparison comparison{{running(each.first, each.margin), running(each.second, each.margin)}, "", 0, "", {}};
+    Comparison comparison{{running(each.first, each.margin), running(each.second, each.margin)}, "", 0, false, "", {}};
     conclude_by_instructions(comparison);
     EXPECT_EQ(longer_than(comparison, each.tolerance).size(), each.fails ? 1 : 0)
         << each.name << ": " << comparison.verdict;
@@ -41,7 +41,7 @@ TEST(InstructionGate, FailsOnlyForWhatChanceCannotExplain) {
 }
 
 TEST(InstructionGate, WarnsOfAnEstimateAgainstACount) {
-  Comparison comparison{{running({1000}, 0), running({1100}, 0.05)}, "", 0, "", {}};
+  Comparison comparison{{running({1000}, 0), running({1100}, 0.05)}, "", 0, false, "", {}};
   conclude_by_instructions(comparison);
   EXPECT_TRUE(has_finding(comparison.findings, "different-counts"));
 }

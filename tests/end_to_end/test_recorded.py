@@ -1,6 +1,9 @@
 """The analysis of committed recordings: each cause is named, with its line and its evidence. Nothing here is timed."""
 
-from harness import Case
+import gzip
+import json
+
+from harness import RECORDINGS, Case
 
 
 def tag(spot):
@@ -52,6 +55,45 @@ class UserMode(Case):
         self.assertAlmostEqual(in_user_mode, result["time"]["user_s"], places=4)
 
 
+class Speeds(Case):
+    def test_a_loop_of_known_length_and_speed(self):
+        """300 million iterations of 4 instructions, each bound by two multiplications of 3 cycles."""
+        run = self.recorded("multiply")
+        rows = {row["event"]: row for row in run.result["counts"]}
+        for event, truth in ("instructions", 1.2e9), ("cycles", 1.8e9), ("branches", 0.3e9), ("branch-misses", 0):
+            row = rows[event]
+            self.assertEqual(row["status"], "estimated")
+            self.assertLessEqual(abs(row["value"] - truth), row["margin"], event)
+            self.assertLess(row["margin"], 0.1 * max(truth, 1e7), event)
+        loop, function = run.result["loops"][0], run.result["functions"][0]
+        self.assertEqual((loop["function"], round(loop["instructions"], 1), loop["measured"]), ("subject::multiply", 4, True))
+        self.assertAlmostEqual(loop["cycles"], 6, delta=0.3)
+        self.assertAlmostEqual(function["ipc"], 2 / 3, delta=0.03)
+        self.assertEqual(set(run.findings), {"no-pmu"})
+
+    def test_rows_4096_bytes_apart_are_not_executing(self):
+        run = self.recorded("column")
+        spot = run.hottest()
+        self.assertEqual((run.cause, spot["observed"]["situation"], tag(spot)), ("memory", "set-conflict", "column"))
+        self.assertLess(run.percent["executing"], 25)
+
+    def test_a_loop_slower_than_the_model_is_unknown_with_its_line(self):
+        recording = json.loads(gzip.decompress((RECORDINGS / "multiply.whystall").read_bytes()))
+        for trace in recording["profile"]["traces"]:
+            trace["pace"]["by_register"] /= 5
+        slowed = self.folder / "slowed.whystall"
+        slowed.write_bytes(gzip.compress(json.dumps(recording).encode()))
+        result = self.json("report", slowed)
+        unknown = next(node for node in result["breakdown"] if node["name"] == "unknown")
+        self.assertAlmostEqual(unknown["percent"], 80, delta=3)
+        self.assertEqual(result["verdict"]["cause"], "unknown")
+        self.assertRegex(next(each["what"] for each in result["findings"] if each["id"] == "unexplained"), r"subject\.cpp:\d+")
+
+    def test_a_recording_without_a_clock_gets_no_counts(self):
+        result = self.recorded("divide").result
+        self.assertEqual((result["counts"], "loops" in result), ([], False))
+
+
 class OutsideUserMode(Case):
     def test_the_line_and_the_reason(self):
         cases = [("read", "kernel", "system-calls", "read"), ("faults", "kernel", "page-faults", "fault"),
@@ -72,6 +114,7 @@ class Splits(Case):
         parts = self.recorded("phases").result["parts"]
         self.assertEqual([(part["time_s"], part["verdict"]["cause"]) for part in parts[:3] + parts[4:7]],
                          [(0.2, "branch"), (0.4, "branch"), (0.6, "branch"), (1, "arithmetic"), (1.2, "arithmetic"), (1.4, "arithmetic")])
+        self.assertTrue(all(0 < node["margin"] < 40 for part in parts[:7] for node in part["breakdown"]))
 
     def test_the_same_code_is_judged_per_thread(self):
         causes = {part["scope"].split("-")[0]: part["verdict"]["cause"] for part in self.recorded("threads").result["parts"]}

@@ -137,3 +137,8 @@ class Released(Case):
         self.assertEqual((sampled["verdict"]["cause"], sampled["hotspots"][0]["function"]), ("arithmetic", "subject::divide"))
         counted = self.json("report", FIXTURES / "results/recording-1-counters.whystall")
         self.assertEqual((counted["method"], counted["breakdown"][0]["percent"] is None), ("counters", False))
+
+    def test_a_recording_of_format_2(self):
+        result = self.json("report", FIXTURES / "results/recording-2-sampled.whystall")
+        self.assertEqual((result["sampling"]["validated"], result["loops"][0]["measured"]), (True, True))
+        self.assertAlmostEqual(result["loops"][0]["ipc"], 2 / 3, delta=0.05)

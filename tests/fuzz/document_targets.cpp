@@ -47,7 +47,7 @@ void saved_files(std::string_view input) {
   merger.add(*result, "b");
   require(merger.is_empty() || !terminal_report(merger.finish(), {.verbose = true}).empty());
   const Contender contender{.name = "a", .runs_s = {1, 2}, .time = result->time, .profile = result};
-  Comparison comparison{{contender, contender}, "", 0, "", {}};
+  Comparison comparison{{contender, contender}, "", 0, false, "", {}};
   conclude(comparison);
   require(!comparison_text(comparison, {.verbose = true}).empty());
 }

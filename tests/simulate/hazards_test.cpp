@@ -51,7 +51,7 @@ TEST(Hazards, EachIsFoundCostsTimeAndGoesWithItsCause) {
        Cause::memory,
        {{load_8, stepping(4096, 32), from_l2}},
        {{load_8, stepping(4160, 32), from_l2}}},
-      {Hazard::denormal, Cause::arithmetic, {{multiply, {}, {.denormal = true}}}, {{multiply}}}};
+      {Hazard::denormal, Cause::arithmetic, {{multiply, {}, Step{.denormal = true}}}, {{multiply}}}};
   for (const Case& each : cases) {
     SCOPED_TRACE(name(each.hazard));
     EXPECT_EQ(decode(trace_of_loop(each.slow), x86_decoder()).hazards.back().kind, each.hazard);

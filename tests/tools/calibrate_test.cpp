@@ -31,9 +31,9 @@ TEST(Calibration, TakesTheUndisturbedTries) {
 }
 
 TEST(Calibration, IsRejectedIfItIsNoisy) {
-  std::vector<KernelTries> all = quiet_tries();
-  for (std::size_t i = 0; i < all[1].cycles.size(); ++i) all[1].cycles[i] = 1 + static_cast<double>(i);
-  const MeasuredCore measured = judge_tries(all, core_model({}, {}));
+  std::vector<KernelTries> noisy = quiet_tries();
+  for (std::size_t i = 0; i < noisy[1].cycles.size(); ++i) noisy[1].cycles[i] = 1 + static_cast<double>(i);
+  const MeasuredCore measured = judge_tries(noisy, core_model({}, {}));
   EXPECT_THAT(measured.failure, testing::HasSubstr("2 of its 4 kernels"));
   EXPECT_FALSE(core_model({}, {}, measured).validated);
 }
