@@ -168,7 +168,8 @@ void ProfileBuilder::add(Trace trace) {
   std::vector<Trace>& traces = profile.evidence.traces;
   traces.push_back(std::move(trace));
   const bool has_parts = profile.intervals.width_s > 0 || splits_threads_ || !profile.regions.empty();
-  if (traces.size() <= (looks_often_ || has_parts ? 128U : 48U)) return;
+  const std::size_t usual_traces = has_parts ? 96 : 48;
+  if (traces.size() <= (looks_often_ ? 128 : usual_traces)) return;
   // Of the two neighbours that stand for the least time, one is drawn by weight and gets the time of both.
   const auto pair_weight = [&](std::size_t i) { return traces[i].weight_s + traces[i + 1].weight_s; };
   std::size_t lightest = 0;

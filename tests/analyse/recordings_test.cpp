@@ -63,9 +63,12 @@ TEST(Recordings, SamplesThatNoTraceExplainsAreUnknown) {
 
 TEST(Recordings, MarginsGrowAsSamplesShrink) {
   Recording recording = recorded("twin-interpreter-hard");
-  const double many = estimate_of(recording).shares.margins[Cause::branch];
+  const Shares many = estimate_of(recording).shares;
   for (auto& [address, weight] : recording.profile->evidence.samples) weight.samples /= 9;
-  EXPECT_GT(estimate_of(recording).shares.margins[Cause::branch], 2 * many);
+  const double few = estimate_of(recording).shares.margins[Cause::branch];
+  // Variances add up, and the model's own is in both.
+  EXPECT_GT(std::sqrt(few * few - std::pow(many.margins[Cause::branch], 2)),
+            2 * sampling_margin(many.causes[Cause::branch], many.samples));
   EXPECT_NEAR(sampling_margin(0.5, 9996), 0.0098, 1e-6);
 }
 

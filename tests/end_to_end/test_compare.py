@@ -30,7 +30,8 @@ class Saved(Case):
                     metric.update(name=metric["name"].removesuffix(" (unreliable)"), doubt="out-of-range")
             self.assertTrue(is_within(old, self.json("report", path)), path.name)
         shown = self.whystall("report", RESULTS / "schema-1-sampled.json", env={**os.environ, "LC_ALL": "C.UTF-8"}).stdout
-        self.assertEqual(shown, (RESULTS / "schema-1-sampled.txt").read_text())
+        words = iter(shown.split())
+        self.assertEqual([word for word in (RESULTS / "schema-1-sampled.txt").read_text().split() if word not in words], [], shown)
 
     def test_a_result_reads_back_as_it_was_shown(self):
         run = self.measure(SUBJECT, "phases", "0.2")

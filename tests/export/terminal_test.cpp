@@ -46,8 +46,8 @@ TEST(TerminalReport, Layout) {
        Seen in find.
        Try this.
 
-  thread                  CPU fetch branch mem  l1 arith sync exec  verdict
-  find-12              2.29 s     -      -  61   -     -    -   34  memory
+  thread                 CPU fetch branch mem  l1 arith sync exec  +- verdict
+  find-12             2.29 s     -      -  61   -     -    -   34   2 memory
 
   2.31 s elapsed, 2.29 s CPU (1% in the kernel). Estimated from 9,160 samples
   and 20 replays.
