@@ -4,10 +4,12 @@
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from common import measure, report
@@ -26,12 +28,20 @@ def instructions(build: Path, options: list[str], command: list[str], folder: Pa
     return next(((row["value"] or 0, row.get("margin", 0)) for row in rows if row["event"] == "instructions"), (0, 0))
 
 
+def counted(command: list[str], folder: Path) -> int:
+    done = subprocess.run(["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null", *command],
+                          cwd=folder, env=ALIKE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True)
+    return int(re.findall(r"I +refs: +([\d,]+)", done.stderr)[0].replace(",", ""))
+
+
 def score_programs(build: Path, rounds: int) -> list[bool]:
     errors: dict[str, list[float]] = {route: [] for route in ROUTES}
     held: dict[str, list[bool]] = {route: [] for route in ROUTES}
     with tempfile.TemporaryDirectory() as folder:
-        for name, command in real_programs(Path(folder)).items():
-            exact, _ = instructions(build, ["stat", "--exact"], command, Path(folder))
+        programs = real_programs(Path(folder))
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            counts = list(pool.map(lambda command: counted(command, Path(folder)), programs.values()))
+        for (name, command), exact in zip(programs.items(), counts):
             for route, options in ROUTES.items():
                 runs = [instructions(build, options, command, Path(folder)) for _ in range(rounds)]
                 errors[route] += [100 * abs(value / exact - 1) for value, _ in runs]
@@ -48,7 +58,7 @@ def score_loops(build: Path, rounds: int) -> bool:
     program = str(build / "bench/known_loops")
     errors = [0.0]
     for name, known in map(str.split, subprocess.check_output([program], text=True).splitlines()):
-        ratios = [measure(build, [], [program, name]).document["loops"][0]["ipc"] / float(known) for _ in range(rounds)]
+        ratios = [measure(build, [], [program, name]).document["functions"][0]["ipc"] / float(known) for _ in range(rounds)]
         print(f"  {name:27}", *(f"{ratio - 1:+6.1%}" for ratio in ratios), flush=True)
         errors += [100 * abs(ratio - 1) for ratio in ratios]
     return report("IPC of known loops: worst error", max(errors), "%", 10)

@@ -90,16 +90,20 @@ std::vector<Excess> excesses_of(const std::vector<TraceCost>& costs) {
   for (const TraceCost& cost : costs) mixes.push_back(mix_of(*cost.trace));
   std::vector<Excess> excesses(costs.size());
   for (std::size_t own = 0; own < costs.size(); ++own) {
+    std::optional<std::size_t>& peer = excesses[own].peer;
     double weights = 0;
     double squared_weights = 0;
     double sum = 0;
     double squares = 0;
     for (std::size_t other = 0; other < costs.size(); ++other) {
+      const double like = likeness(mixes[own], mixes[other]);
+      if (other != own && like > 0.5 && (!peer || other < own || (*peer < own && other - own < own - *peer)))
+        peer = other;
       if (!costs[other].measured) continue;
       // The same code on other data is another matter, and the model's cycles tell that apart.
       const double apart = 2 * std::hypot(std::log(costs[other].modelled / costs[own].modelled),
                                           2 * (costs[other].memory_share - costs[own].memory_share));
-      const double weight = likeness(mixes[own], mixes[other]) * std::exp(-apart * apart);
+      const double weight = like * std::exp(-apart * apart);
       const double excess = std::log(costs[other].measured->cycles / costs[other].modelled);
       weights += weight;
       squared_weights += weight * weight;
@@ -110,7 +114,7 @@ std::vector<Excess> excesses_of(const std::vector<TraceCost>& costs) {
     const double mean = sum / weights;
     const double variance = std::max(squares / weights - mean * mean, 0.0);
     const double trust = std::min(weights, 1.0);
-    excesses[own] = {std::exp(trust * mean), std::sqrt(variance * squared_weights) / weights, trust};
+    excesses[own] = {std::exp(trust * mean), std::sqrt(variance * squared_weights) / weights, trust, peer};
   }
   return excesses;
 }

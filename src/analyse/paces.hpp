@@ -30,8 +30,9 @@ struct TraceCost {
 // Real cycles over the model's.
 struct Excess {
   double ratio = 1;
-  double deviation = 0;  // of its logarithm
-  double trust = 0;      // from 0, where no like code was measured, to 1
+  double deviation = 0;               // of its logarithm
+  double trust = 0;                   // from 0, where no like code was measured, to 1
+  std::optional<std::size_t> peer{};  // the nearest trace of like code, measured or not
 };
 
 // One pace is noisy, and it covers more than its trace does. So each trace is judged with those of like code.

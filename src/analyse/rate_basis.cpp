@@ -40,32 +40,46 @@ RateBasis::RateBasis(const Profile& of, const Estimator& estimator, const Estima
   }
 }
 
-WeightedMean mean_over(const std::vector<double>& weights, const std::function<double(std::size_t)>& figure) {
-  const double whole = std::reduce(weights.begin(), weights.end());
+WeightedMean RateBasis::mean(const std::vector<double>& by, const std::function<double(std::size_t)>& figure) const {
+  const double whole = std::reduce(by.begin(), by.end());
+  std::vector<std::size_t> used;
   WeightedMean found;
+  for (std::size_t i = 0; i < by.size(); ++i) {
+    if (by[i] == 0) continue;
+    used.push_back(i);
+    found.mean += by[i] / whole * figure(i);
+  }
   double variance = 0;
-  std::optional<std::size_t> before;
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    if (weights[i] == 0) continue;
-    found.mean += weights[i] / whole * figure(i);
-    if (before) variance += weights[i] * weights[*before] * std::pow((figure(i) - figure(*before)) / whole, 2) / 2;
-    before = i;
+  for (std::size_t at = 0; at < used.size(); ++at) {
+    const std::size_t own = used[at];
+    const std::optional<std::size_t> peer = models[own].peer;
+    const std::size_t neighbour = at > 0 ? used[at - 1] : used[std::min<std::size_t>(1, used.size() - 1)];
+    const double part = by[own] / whole;
+    variance += std::pow(part * (figure(own) - figure(peer && by[*peer] > 0 ? *peer : neighbour)), 2) / 2;
+    // The weights come from samples.
+    variance +=
+        share(part * std::pow(figure(own) - found.mean, 2), whole * static_cast<double>(estimate.shares.samples));
   }
   found.deviation = std::sqrt(variance);
   return found;
 }
 
 double measured_share(const RateBasis& basis) {
-  return mean_over(basis.weights, [&](std::size_t i) { return basis.models[i].trust; }).mean;
+  return basis.mean(basis.weights, [&](std::size_t i) { return basis.models[i].trust; }).mean;
 }
 
 double unexplained_share(const RateBasis& basis) {
-  return mean_over(basis.weights, [&](std::size_t i) { return basis.models[i].unexplained; }).mean;
+  return basis.mean(basis.weights, [&](std::size_t i) { return basis.models[i].unexplained; }).mean;
 }
 
-double deviation_of_pace(double measured, const Calibration& calibration) {
-  constexpr double lasting_deviation = 0.03;  // that no number of measured paces shrinks
-  return std::lerp(calibration.doubts.unmeasured, lasting_deviation, measured);
+double deviation_of_pace(const RateBasis& basis, const std::vector<double>& weights) {
+  const Calibration::Doubts& doubts = basis.calibration.doubts;
+  const auto of_trace = [&](std::size_t i) {
+    const TraceModel& model = basis.models[i];
+    const bool is_by_register = model.measured && model.measured->deviation <= doubts.by_register;
+    return std::lerp(doubts.unmeasured, is_by_register ? doubts.all_registers : doubts.all_variables, model.trust);
+  };
+  return basis.mean(weights, of_trace).mean;
 }
 
 }  // namespace whystall

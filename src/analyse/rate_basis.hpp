@@ -7,9 +7,19 @@
 
 namespace whystall {
 
+struct WeightedMean {
+  double mean = 0;
+  double deviation = 0;
+};
+
 struct RateBasis {
   RateBasis(const Profile& of, const Estimator& estimator, const Estimate& whole, const Calibration& with,
             double seconds);
+
+  // Of a figure of each trace. A change of code or of phase is no error, so the deviation comes from the difference
+  // between each trace and its peer, or failing that its neighbour.
+  [[nodiscard]] WeightedMean mean(const std::vector<double>& by,
+                                  const std::function<double(std::size_t)>& figure) const;
 
   const Profile& profile;
   const std::vector<TraceModel>& models;
@@ -21,20 +31,11 @@ struct RateBasis {
   std::vector<double> cycles;   // by trace: the real ones, as far as they are known
 };
 
-struct WeightedMean {
-  double mean = 0;
-  double deviation = 0;
-};
-
-// Of a figure of each trace. Traces are in order of time, and a change of phase is no error, so the deviation comes
-// from the differences between neighbours.
-WeightedMean mean_over(const std::vector<double>& weights, const std::function<double(std::size_t)>& figure);
-
 // The share of the time in code whose real speed was measured.
 double measured_share(const RateBasis& basis);
 // The share of the time that the model cannot account for.
 double unexplained_share(const RateBasis& basis);
-// As a share of the pace, for code of which `measured` was measured.
-double deviation_of_pace(double measured, const Calibration& calibration);
+// The error that the traces have in common, as a share of their pace.
+double deviation_of_pace(const RateBasis& basis, const std::vector<double>& weights);
 
 }  // namespace whystall

@@ -63,11 +63,11 @@ std::vector<Count> estimated_counts(const RateBasis& basis) {
   const double trust = measured_share(basis);
   // Without a replay even the path is a guess.
   const double path_deviation = basis.profile.summary.replays > 0 ? unknown / 2 : 0.2;
-  const double deviation = std::hypot(deviation_of_pace(trust, basis.calibration), path_deviation, time_deviation);
+  const double deviation = std::hypot(deviation_of_pace(basis, weights), path_deviation, time_deviation);
   double steps = 0;
   for (const TraceModel& model : basis.models) steps += model.steps;
   const auto per_cycle = [&](TraceEvent event) {
-    return mean_over(weights, [&](std::size_t i) { return basis.models[i].events[event] / basis.cycles[i]; });
+    return basis.mean(weights, [&](std::size_t i) { return basis.models[i].events[event] / basis.cycles[i]; });
   };
   // An event that the traces happen to lack may still be this common.
   const double unseen = 1.5 * per_cycle(TraceEvent::instructions).mean / steps;

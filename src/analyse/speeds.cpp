@@ -53,24 +53,24 @@ Speed speed_of(const RateBasis& basis, const Piece& piece, const Location& locat
   const std::vector<TraceModel>& models = basis.models;
   Speed speed{location.frame(), location.module, location.address, piece.sampled * basis.user_s};
   std::vector<double> weights = basis.weights;
-  const WeightedMean modelled = mean_over(weights, [&](std::size_t i) { return piece.shares[i]; });
+  const WeightedMean modelled = basis.mean(weights, [&](std::size_t i) { return piece.shares[i]; });
   if (modelled.mean == 0) return speed;
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i] *= piece.shares[i];
   const auto per_cycle = [&](const std::vector<double>& counts) {
-    return mean_over(weights, [&](std::size_t i) { return counts[i] / (piece.shares[i] * basis.cycles[i]); });
+    return basis.mean(weights, [&](std::size_t i) { return counts[i] / (piece.shares[i] * basis.cycles[i]); });
   };
   const WeightedMean steps = per_cycle(piece.steps);
-  const double trust = mean_over(weights, [&](std::size_t i) { return models[i].trust; }).mean;
+  const double trust = basis.mean(weights, [&](std::size_t i) { return models[i].trust; }).mean;
   // Within a trace, the model divides the cycles among the pieces. Where the traces hold this piece in a steady
   // proportion, the samples can correct that.
-  const double inside = mean_over(weights, [&](std::size_t i) { return piece.shares[i]; }).mean;
+  const double inside = basis.mean(weights, [&](std::size_t i) { return piece.shares[i]; }).mean;
   const double by_model = std::pow(0.25 * (1 - inside), 2);
   const double by_samples = std::pow(modelled.deviation / modelled.mean, 2) +
                             1 / (piece.sampled * static_cast<double>(basis.estimate.shares.samples));
   const double pull = by_model / (by_model + by_samples);
   speed.ipc = steps.mean * std::pow(modelled.mean / piece.sampled, pull);
-  speed.margin_percent = 196 * std::hypot(steps.deviation / steps.mean, std::sqrt(pull * by_samples),
-                                          deviation_of_pace(trust, basis.calibration));
+  speed.margin_percent =
+      196 * std::hypot(steps.deviation / steps.mean, std::sqrt(pull * by_samples), deviation_of_pace(basis, weights));
   speed.is_measured = trust > 0.5;
   // With fewer, the iterations that the ends of the traces cut off would show.
   constexpr double fewest_entries = 20;

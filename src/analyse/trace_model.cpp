@@ -267,6 +267,7 @@ std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& de
                       .measured = costs[i].measured,
                       .trust = costs[i].measured ? 1 : excesses[i].trust,
                       .unexplained = unexplained,
+                      .peer = excesses[i].peer,
                       .events = events_in(run.decoded, run.conditions),
                       .loops = loops_in(run.decoded)});
     for (const SiteModel& site : models.back().sites) models.back().hazard_blame += site.hazard_blame;

@@ -38,8 +38,9 @@ struct TraceModel {
   double steps = 0;
   PerCause cycles{};  // the model's, after the check against the real speed
   std::optional<MeasuredCost> measured{};
-  double trust = 0;        // 1 if the speed of such code was measured, and 0 if not
-  double unexplained = 0;  // the share of the cycles that the model cannot account for
+  double trust = 0;                   // 1 if the speed of such code was measured, and 0 if not
+  double unexplained = 0;             // the share of the cycles that the model cannot account for
+  std::optional<std::size_t> peer{};  // the nearest trace of like code
   PerTraceEvent events{};
   std::vector<LoopRange> loops{};
 };

@@ -101,6 +101,8 @@ struct Calibration {
     double most_deviations = 2.2;
     double by_register = 0.06;  // of a single measured pace
     double by_variable = 0.25;
+    double all_registers = 0.03;  // that no number of measured paces shrinks
+    double all_variables = 0.065;
     double unmeasured = 0.15;  // of the model's pace, where nothing checks it
   };
 

@@ -18,6 +18,9 @@ constexpr PerLevel jump_cycles{{0, 7, 60, 200}};
 constexpr double translation_share = 0.4;
 // Real code keeps a core's full width up only in short runs.
 constexpr double sustained_share = 0.85;
+// The parts of a misprediction's penalty, and of a code miss, in which a thread takes turns with a busy sibling.
+constexpr double shared_recovery = 0.3;
+constexpr double shared_fetch = 0.5;
 constexpr double retire_cycles = 1.0 / 8;
 constexpr double split_load_cycles = 6;     // that a load adds by crossing a line
 constexpr double commit_cycles = 4;         // from a store's retiring until it is in the cache
@@ -90,9 +93,10 @@ class Core {
         model_{model},
         conditions_{conditions},
         what_if_{what_if},
-        window_{model.window},
+        slot_{has(Cause::smt) ? 1 / conditions.width_share : 1},
+        window_{own_part(model.window)},
         scheduler_{model.scheduler},
-        stores_{model.store_queue},
+        stores_{own_part(model.store_queue)},
         misses_{model.misses_in_flight},
         completed_(trace.steps.size()),
         retired_at_(trace.steps.size()),
@@ -102,7 +106,6 @@ class Core {
     index_ = index;
     step_ = trace_.steps[index];
     hazard_ = trace_.hazard_at(index);
-    slot_ = has(Cause::smt) ? 1 / conditions_.width_share : 1;
     delay_ = 0;
     cause_ = Cause::executing;
     const Instruction& instruction = trace_.sites[step_.site].instruction;
@@ -119,7 +122,8 @@ class Core {
     ready_[no_register] = 0;
     // A core that does not drain for a lock passes its value on at once.
     completed_[index] = instruction.work == Work::locked && !model_.locks_drain ? dispatched : done;
-    if (step_.mispredicted && has(Cause::branch)) front_ = std::max(front_, done + model_.mispredict);
+    if (step_.mispredicted && has(Cause::branch))
+      front_ = std::max(front_, done + model_.mispredict * std::lerp(1.0, slot_, shared_recovery));
 
     const double gap = std::max(done - retired_, retire_cycles);
     retired_ += gap;
@@ -134,6 +138,11 @@ class Core {
  private:
   // Whether the what-if leaves this step with that cause.
   [[nodiscard]] bool has(Cause cause) const { return !what_if_.removes(cause, step_.site); }
+
+  // A core divides its window and its store queue between busy siblings.
+  [[nodiscard]] std::size_t own_part(std::size_t entries) const {
+    return static_cast<std::size_t>(static_cast<double>(entries) / slot_);
+  }
 
   void delayed_by(Cause cause, double cycles) {
     if (cycles <= delay_) return;
@@ -150,10 +159,12 @@ class Core {
       const double cycles = weighted(levels, before_.mispredicted ? model_.latency : foreseen);
       // A forgotten jump is found only by the decoder. Its target is then translated and fetched with no head start.
       const double unforeseen = weighted(levels, model_.latency) + model_.mispredict + model_.second_tlb;
-      front_ += std::lerp(cycles, std::max(cycles, unforeseen), before_.taken ? conditions_.forgotten_jumps : 0);
+      front_ += std::lerp(1.0, slot_, shared_fetch) *
+                std::lerp(cycles, std::max(cycles, unforeseen), before_.taken ? conditions_.forgotten_jumps : 0);
     }
     if (instruction.work == Work::locked && has(Cause::sync)) front_ += microcode_cycles;
-    if (step_.taken) last_taken_ = front_ = std::max(front_, last_taken_ + redirect_cycles(instruction.flow, model_));
+    if (step_.taken)
+      last_taken_ = front_ = std::max(front_, last_taken_ + slot_ * redirect_cycles(instruction.flow, model_));
     front_ = std::max(front_, window_.next_free());
     if (instruction.memory.writes && stores_.next_free() > front_) {
       delayed_by(Cause::memory, stores_.next_free() - retired_);

@@ -10,7 +10,8 @@ namespace {
 
 // imul %rcx, %rax; dec %rdx; jnz. The model gives it 3 cycles a turn.
 Trace chain_at(double cycles_per_turn) {
-  Trace trace = trace_of_loop({{{0x48, 0x0F, 0xAF, 0xC1}}, {{0x48, 0xFF, 0xCA}}, {{0x75, 0xF7}, {}, Step{.taken = true}}});
+  Trace trace =
+      trace_of_loop({{{0x48, 0x0F, 0xAF, 0xC1}}, {{0x48, 0xFF, 0xCA}}, {{0x75, 0xF7}, {}, Step{.taken = true}}});
   trace.pace = {.by_register = share(3 * 2e9, cycles_per_turn), .clock_hz = 2e9};
   return trace;
 }

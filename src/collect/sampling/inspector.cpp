@@ -18,8 +18,12 @@ namespace {
 constexpr double starting_budget_s = 0.06;
 constexpr double budget_share = 0.006;
 
-constexpr double hold_s = 0.0012;   // at most: the hold ends as soon as there are enough steps for a trace
-constexpr double replay_s = 0.004;  // what comes after the hold only warms the models, so it may see memory change
+constexpr double hold_s = 0.0012;  // at most: the hold ends as soon as there are enough steps for a trace
+// What comes after the hold only warms the models and shows the odometers, so it may see memory change. New code is
+// slow to replay, and gets longer.
+constexpr double replay_s = 0.003;
+constexpr double longest_replay_s = 0.009;
+constexpr std::size_t wanted_steps = 60'000;
 constexpr std::size_t most_steps = 200'000;
 constexpr std::size_t useful_steps = 1000;
 
@@ -148,7 +152,11 @@ bool Inspector::replay(ThreadId id, bool has_timer, const Unseen& unseen, double
   held_s_ += hold.release();
   make_way_for(id);
   const std::size_t exact = machine->executed().size();
-  if (can_go_on) advance_while(*machine, checkpoints, [&] { return now_s() < start_s + replay_s; });
+  const double released_s = now_s();
+  const auto has_time = [&] {
+    return now_s() < released_s + (machine->executed().size() < wanted_steps ? longest_replay_s : replay_s);
+  };
+  if (can_go_on) advance_while(*machine, checkpoints, has_time);
   const std::span<const Executed> executed = machine->executed();
   if (executed.size() < 32) return false;
   const double watch_start_s = now_s();
