@@ -61,6 +61,7 @@ CompareRequest compare_request(Given& given, std::size_t contenders) {
   if (given.has("instructions") || given.has("exact")) {
     request.instructions = {given.has("exact"), request.race.rounds, {}};
     request.race.rounds = request.race.rounds.value_or(2);  // the times are only shown
+    if (!given.has("time")) request.race.budget_s *= 6;
   }
   return request;
 }
@@ -121,7 +122,9 @@ int run_race(const Given& given, Comparison& comparison, CompareRequest& request
   request.race.on_progress = [&](std::string_view text) { progress.show(text); };
   request.race.is_settled = [&] { return is_settled(comparison.contenders); };
   if (request.instructions)
-    request.instructions->is_settled = [&] { return are_instructions_settled(comparison.contenders); };
+    request.instructions->is_settled = [&] {
+      return are_instructions_settled(comparison.contenders, request.tolerance);
+    };
   if (!given.has("no-causes") || (request.instructions && !request.instructions->is_exact))
     request.race.core = calibration_of(sources.platform(), true);
   Expected<Race> race = Race::open(supervisor, request.race);
@@ -179,7 +182,8 @@ int compare(Given& given) {
 int compare_command(std::vector<std::string> arguments) {
   const std::vector<Option> options = with_source_options(
       {{"parameter-list", 'L', "NAME A,B,...", "put each value in the place of {NAME}"},
-       {"time", 0, "SECONDS", "stop timing after so long (10, and 2.5 for each command)"},
+       {"time", 0, "SECONDS",
+        "stop timing after so long (10, and 2.5 for each command; six times that by instructions)"},
        {"repeat", 'r', "N", "run each exactly N times; also --runs"},
        {"runs", 0, "N"},
        {"warmup", 'w', "N", "untimed runs of each (1)"},

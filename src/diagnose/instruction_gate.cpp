@@ -12,7 +12,7 @@ namespace {
 
 // Of an estimate's own margin, the part that does not cancel between two versions of a program, however many runs
 // there are.
-constexpr double lasting_share = 0.2;
+constexpr double lasting_share = 0.125;
 
 std::vector<double> values_of(const Contender& contender) {
   std::vector<double> values;
@@ -58,10 +58,11 @@ TimeRatio instruction_ratio(const Contender& first, const Contender& second) {
   return {ratio.ratio, ratio.ratio * std::exp(-width), ratio.ratio * std::exp(width)};
 }
 
-bool are_instructions_settled(const std::vector<Contender>& all) {
+bool are_instructions_settled(const std::vector<Contender>& all, std::optional<double> tolerance) {
+  const double of_estimates = std::clamp(tolerance.value_or(1), 0.02, 0.05);
   return std::ranges::all_of(std::span{all}.subspan(1), [&](const Contender& each) {
     const TimeRatio ratio = unpaired_ratio(values_of(all[0]), values_of(each));
-    return !ratio.high || (mean_margin(each) > 0 ? is_tight(ratio) : *ratio.high / ratio.ratio < 1.001);
+    return !ratio.high || *ratio.high / ratio.ratio < 1 + (mean_margin(each) > 0 ? of_estimates : 0.001);
   });
 }
 

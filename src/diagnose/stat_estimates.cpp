@@ -101,7 +101,7 @@ void offer_estimate(StatTable& table) {
   const auto reason = std::ranges::find_if(
       table.findings, [](const Finding& finding) { return has_word("no-pmu denied", finding.id); });
   if (has_gap(table) && reason != table.findings.end())
-    reason->remedy = "--estimate gives cycles, instructions and stalls by sampling. For counters, " + reason->remedy;
+    reason->remedy = "--estimate gives cycles, instructions and stalls by sampling. As for counters: " + reason->remedy;
 }
 
 }  // namespace whystall

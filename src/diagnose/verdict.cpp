@@ -55,7 +55,7 @@ std::optional<Verdict> judge_times(const Times& times, const std::vector<Reason>
 
 // Two stalls that chance could swap are named together, and always in one order.
 std::optional<Verdict> judge_tie(const std::vector<Node>& breakdown) {
-  constexpr double widest_tie = 8;
+  constexpr double widest_tie = 12;
   std::vector<const Node*> tied;
   for (const Cause cause : stall_causes) {
     const auto node = std::ranges::find(breakdown, name(cause), &Node::name);
@@ -67,7 +67,9 @@ std::optional<Verdict> judge_tie(const std::vector<Node>& breakdown) {
     return *top.percent - *each->percent >
            std::min(std::hypot(top.margin.value_or(0), each->margin.value_or(0)), widest_tie);
   });
-  if (tied.size() < 2) return std::nullopt;
+  double together = 0;
+  for (const Node* each : tied) together += *each->percent;
+  if (tied.size() < 2 || (*top.percent < worthwhile_percent && together < 2 * worthwhile_percent)) return std::nullopt;
   std::vector<std::string> names;
   names.reserve(tied.size());
   for (const Node* each : tied) names.push_back(fmt::format("{} ({:.0f}%)", each->name, *each->percent));
@@ -92,7 +94,7 @@ Verdict judge_causes(const std::vector<Node>& breakdown) {
   if (unsplit >= std::max(to_beat, percent(Cause::unknown))) return worded(Cause::backend, "", unsplit, true);
   // The unknown time could be of any cause, so it must not be enough to change the answer.
   if (percent(Cause::unknown) > to_beat) return worded(Cause::unknown, "unattributed", percent(Cause::unknown), true);
-  if (std::optional<Verdict> tie = cause == stall ? judge_tie(breakdown) : std::nullopt) return *tie;
+  if (std::optional<Verdict> tie = judge_tie(breakdown)) return *tie;
   const Level level = std::max({Level::l2, Level::l3, Level::dram}, by_percent);
   return worded(cause, percent(level) >= 0.6 * percent(Cause::memory) ? name(level) : "", percent(cause), true);
 }

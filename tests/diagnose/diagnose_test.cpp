@@ -64,6 +64,9 @@ TEST(Verdict, NamesBothOfATieWhicheverLeads) {
     EXPECT_THAT(verdict.text, testing::ContainsRegex("Branch .30%. and fetch .* equal shares"));
   }
   EXPECT_EQ(verdict_of({1, 1}, {{"fetch", 35}, {"branch", 30}, {"executing", 35}}).tied_with, std::nullopt);
+  EXPECT_EQ(verdict_of({1, 1}, {{"fetch", 19}, {"branch", 19}, {"executing", 62}}).cause, Cause::executing);
+  EXPECT_EQ(verdict_of({1, 1}, {{"fetch", 19}, {"branch", 19}, {"memory", 19}, {"executing", 43}}).tied_with,
+            Cause::branch);
 }
 
 Hotspot advised(Cause cause, const Observed& observed) {

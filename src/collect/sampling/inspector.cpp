@@ -20,7 +20,7 @@ constexpr double budget_share = 0.006;
 
 constexpr double hold_s = 0.0012;  // at most: the hold ends as soon as there are enough steps for a trace
 // What comes after the hold only warms the models and shows the odometers, so it may see memory change. New code is
-// slow to replay, and gets longer.
+// slow to replay, and gets longer if a CPU is spare.
 constexpr double replay_s = 0.003;
 constexpr double longest_replay_s = 0.009;
 constexpr std::size_t wanted_steps = 60'000;
@@ -102,13 +102,13 @@ std::optional<ThreadId> Inspector::step(bool has_timer, double time_s) {
   const auto& [id, unseen] = *chosen;
   ++region_looks_[unseen.region];
   const double held_before_s = held_s_;
-  const bool is_replayed = replay(id, has_timer, unseen, time_s);
+  // While the thread is not held, our work delays the program only if the program could have used our CPU.
+  const bool spare_cpu = since_look_.seconds < (static_cast<double>(cpus_) - 0.5) * (now - last_look_s_) && cpus_ > 1;
+  const bool is_replayed = replay(id, has_timer, spare_cpu, unseen, time_s);
   // A burst costs as much as 15 holds, so one replay that ends early in familiar code is put down to bad luck.
   const bool is_bad_luck = last_replayed_ == id && 2 * uncovered_since_look_ <= since_look_.samples;
   last_replayed_ = is_replayed ? std::optional{id} : std::nullopt;
   const bool slowed = !is_replayed && !is_bad_luck && has_timer && burst(id, unseen.addresses.items());
-  // While the thread is not held, our work delays the program only if the program could have used our CPU.
-  const bool spare_cpu = since_look_.seconds < (static_cast<double>(cpus_) - 0.5) * (now - last_look_s_) && cpus_ > 1;
   const double spent_s = now_s() - now - std::exchange(watched_s_, 0);
   const double held_s = slowed ? spent_s : held_s_ - held_before_s;
   cost_s_ += held_s + (spent_s - held_s) * (spare_cpu ? 0.15 : share(1, cpus_));
@@ -132,7 +132,7 @@ Replayer* Inspector::replayer() {
   return replayer_.get();
 }
 
-bool Inspector::replay(ThreadId id, bool has_timer, const Unseen& unseen, double time_s) {
+bool Inspector::replay(ThreadId id, bool has_timer, bool spare_cpu, const Unseen& unseen, double time_s) {
   Replayer* machine = replayer();
   if (machine == nullptr || (has_timer && !policy_.may_hold(id))) return false;
   const ReadMemory memory = resident_memory_of(id.thread);
@@ -154,7 +154,8 @@ bool Inspector::replay(ThreadId id, bool has_timer, const Unseen& unseen, double
   const std::size_t exact = machine->executed().size();
   const double released_s = now_s();
   const auto has_time = [&] {
-    return now_s() < released_s + (machine->executed().size() < wanted_steps ? longest_replay_s : replay_s);
+    return now_s() <
+           released_s + (spare_cpu && machine->executed().size() < wanted_steps ? longest_replay_s : replay_s);
   };
   if (can_go_on) advance_while(*machine, checkpoints, has_time);
   const std::span<const Executed> executed = machine->executed();

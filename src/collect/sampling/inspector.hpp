@@ -33,7 +33,7 @@ class Inspector {
 
   [[nodiscard]] bool is_due(double now) const;
   // False if the thread could not be held, or the replay soon came to something that it cannot do.
-  bool replay(ThreadId id, bool has_timer, const Unseen& unseen, double time_s);
+  bool replay(ThreadId id, bool has_timer, bool spare_cpu, const Unseen& unseen, double time_s);
   bool burst(ThreadId id, const std::vector<CodeAddress>& recent);
   Replayer* replayer();
 
