@@ -7,9 +7,10 @@ namespace whystall {
 // How some user-mode time divides among the causes.
 struct Shares {
   u64 samples = 0;
-  PerCause causes;   // they sum to 1
-  PerCause margins;  // 95% half-widths
-  PerLevel memory;   // the parts of the cause `memory`
+  PerCause causes;           // they sum to 1
+  PerCause margins;          // 95% half-widths, by chance
+  PerLevel memory;           // the parts of the cause `memory`
+  PerCause model_margins{};  // and by the model's own error, which is the same in every run
 };
 
 // The 95% half-width of a share of so many samples.

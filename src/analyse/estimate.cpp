@@ -64,8 +64,9 @@ PerCause variance_between(const std::vector<TraceTotals>& traces, const PerCause
 }
 
 // The model's own error, which no number of samples shrinks. It is largest for a share near a half.
-double model_margin(double amount) {
-  constexpr double at_a_half = 0.07;
+double model_margin(Cause cause, double amount) {
+  // Fitted to the errors on twin pairs. Samples measure `memory`, but `fetch` is the model's alone.
+  const double at_a_half = cause == Cause::memory ? 0.1 : cause == Cause::fetch ? 0.18 : 0.14;
   return 2 * at_a_half * std::sqrt(std::max(amount * (1 - amount), 0.0));
 }
 
@@ -156,7 +157,8 @@ Estimate Estimator::estimate(const SampleCounts& samples, const Relevance& relev
   for (const Cause cause : all_causes) {
     const double amount = estimate.shares.causes[cause];
     estimate.shares.margins[cause] =
-        std::hypot(sampling_margin(amount, all.samples), z_95 * std::sqrt(variance[cause]), model_margin(amount));
+        std::hypot(sampling_margin(amount, all.samples), z_95 * std::sqrt(variance[cause]));
+    estimate.shares.model_margins[cause] = model_margin(cause, amount);
   }
   estimate.shares.memory = split_memory(estimate);
   return estimate;

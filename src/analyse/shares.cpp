@@ -1,6 +1,7 @@
 #include "analyse/shares.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "pmu/metrics/definitions.hpp"
 
@@ -56,7 +57,16 @@ PerCause cause_margins(const std::vector<Node>& tree) {
   PerCause margins;
   for (const Node& node : tree) {
     if (const std::optional<Cause> cause = own_cause(node))
-      margins[*cause] = std::max(margins[*cause], node.margin.value_or(0) / 100);
+      margins[*cause] = std::max(margins[*cause], node.noise.value_or(node.margin.value_or(0)) / 100);
+  }
+  return margins;
+}
+
+PerCause model_margins(const std::vector<Node>& tree) {
+  PerCause margins;
+  for (const Node& node : tree) {
+    if (const std::optional<Cause> cause = node.noise ? own_cause(node) : std::nullopt)
+      margins[*cause] = std::sqrt(std::max(std::pow(node.margin.value_or(0), 2) - std::pow(*node.noise, 2), 0.0)) / 100;
   }
   return margins;
 }

@@ -7,8 +7,9 @@ namespace whystall {
 
 // They sum to 1. What the tree does not account for is `unknown`.
 PerCause cause_shares(const std::vector<Node>& tree);
-// The 95% half-widths of those shares.
+// The two parts of each cause's margin: chance, and the model's own error.
 PerCause cause_margins(const std::vector<Node>& tree);
+PerCause model_margins(const std::vector<Node>& tree);
 // Of the CPU time alone, so `waiting` is only the spinning in an MPI library.
 PerCause cpu_seconds_by_cause(const std::vector<Node>& tree, const Times& times);
 

@@ -10,12 +10,14 @@ void Workload::add(const Workload& other) {
   seconds.add(other.seconds, 1);
   variances.add(other.variances, 1);
   memory_s.add(other.memory_s, 1);
+  model_margins_s.add(other.model_margins_s, 1);
   samples += other.samples;
 }
 
 Workload workload_of(const Result& result, std::string scope) {
   Workload work{std::move(scope), cpu_seconds_by_cause(result.breakdown, result.time)};
   work.samples = result.sampling.samples;
+  work.model_margins_s.add(model_margins(result.breakdown), result.time.user_s);
   const PerCause margins = cause_margins(result.breakdown);
   for (const Cause cause : all_causes) work.variances[cause] = std::pow(margins[cause] * result.time.user_s, 2);
   for (const Level level : {Level::l2, Level::l3, Level::dram}) {
@@ -42,6 +44,7 @@ Shares shares_of(const Workload& work) {
   shares.samples = std::max<u64>(work.samples, user_s > 0 ? 1 : 0);  // a result from counters has none
   shares.causes.add(work.seconds, share(1, user_s));
   shares.causes[Cause::kernel] = shares.causes[Cause::waiting] = 0;
+  shares.model_margins.add(work.model_margins_s, share(1, user_s));
   shares.memory.add(work.memory_s, share(1, user_s));
   for (const Cause cause : all_causes) shares.margins[cause] = share(std::sqrt(work.variances[cause]), user_s);
   return shares;

@@ -12,6 +12,7 @@ struct Workload {
   PerCause variances{};  // of the seconds
   PerLevel memory_s{};
   u64 samples = 0;
+  PerCause model_margins_s{};  // many results do not average these out
 
   void add(const Workload& other);
 };

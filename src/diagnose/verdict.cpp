@@ -55,7 +55,7 @@ std::optional<Verdict> judge_times(const Times& times, const std::vector<Reason>
 
 // Two stalls that chance could swap are named together, and always in one order.
 std::optional<Verdict> judge_tie(const std::vector<Node>& breakdown) {
-  constexpr double widest_tie = 12;
+  constexpr double widest_tie = 10;
   std::vector<const Node*> tied;
   for (const Cause cause : stall_causes) {
     const auto node = std::ranges::find(breakdown, name(cause), &Node::name);

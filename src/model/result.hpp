@@ -76,6 +76,7 @@ struct Node {
   std::optional<std::string> parent;
   std::optional<double> percent;
   std::optional<double> margin;
+  std::optional<double> noise{};  // of an estimate: the margin without the model's own error
 
   // Only from counters.
   std::string unit{};

@@ -173,6 +173,7 @@ static void describe(JsonFields& json, Node& node) {
   json("parent", node.parent);
   json("percent", node.percent);
   json("margin", node.margin);
+  json.only_if(node.noise.has_value(), "noise", node.noise);
   json.only_if(!node.unit.empty(), "unit", node.unit);
   if (node.unit.empty()) return;
   json("flagged", node.is_flagged);

@@ -63,12 +63,9 @@ TEST(Recordings, SamplesThatNoTraceExplainsAreUnknown) {
 
 TEST(Recordings, MarginsGrowAsSamplesShrink) {
   Recording recording = recorded("twin-interpreter-hard");
-  const Shares many = estimate_of(recording).shares;
+  const double many = estimate_of(recording).shares.margins[Cause::branch];
   for (auto& [address, weight] : recording.profile->evidence.samples) weight.samples /= 9;
-  const double few = estimate_of(recording).shares.margins[Cause::branch];
-  // Variances add up, and the model's own is in both.
-  EXPECT_GT(std::sqrt(few * few - std::pow(many.margins[Cause::branch], 2)),
-            2 * sampling_margin(many.causes[Cause::branch], many.samples));
+  EXPECT_GT(estimate_of(recording).shares.margins[Cause::branch], 2 * many);
   EXPECT_NEAR(sampling_margin(0.5, 9996), 0.0098, 1e-6);
 }
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 
 from harness import RECORDINGS, Case
 
@@ -88,6 +89,16 @@ class Speeds(Case):
         self.assertAlmostEqual(unknown["percent"], 80, delta=3)
         self.assertEqual(result["verdict"]["cause"], "unknown")
         self.assertRegex(next(each["what"] for each in result["findings"] if each["id"] == "unexplained"), r"subject\.cpp:\d+")
+
+    def test_merging_shrinks_the_noise_but_not_the_models_error(self):
+        def parts(*paths):
+            node = next(node for node in self.json("report", *paths)["breakdown"] if node["name"] == "memory")
+            return node["noise"], (node["margin"]**2 - node["noise"]**2)**0.5
+
+        copies = [shutil.copy(RECORDINGS / "column.whystall", self.folder / f"{i}.whystall") for i in range(4)]
+        (one_noise, one_model), (noise, model) = parts(copies[0]), parts(*copies)
+        self.assertAlmostEqual(noise, one_noise / 2, delta=0.01)
+        self.assertAlmostEqual(model, one_model, delta=0.01)
 
     def test_a_recording_without_a_clock_gets_no_counts(self):
         result = self.recorded("divide").result
