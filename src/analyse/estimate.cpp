@@ -49,6 +49,16 @@ PerCause divide(Estimate& estimate, const TraceModel& trace, const SiteModel& si
   return all;
 }
 
+// Time that is sampled all over a trace goes to the instructions that caused it.
+void charge_spread(Estimate& estimate, const TraceModel& trace, const PerCause& spread) {
+  if (spread.sum() == 0) return;
+  for (const SiteModel& site : trace.sites) {
+    charge(estimate, trace, site, Cause::branch, spread[Cause::branch] * site.branch_blame);
+    charge(estimate, trace, site, Cause::memory, spread[Cause::memory] * site.memory_blame);
+    charge(estimate, trace, site, Cause::l1, spread[Cause::l1] * site.hazard_blame);
+  }
+}
+
 // The traces are a random sample too: the more those of the same code disagree, the wider the margin of their mean.
 // Traces of different code may differ freely, since the samples say how much each counts. All rarely sampled code is
 // taken as one, and `rare_scale` is how much more of it there is than the traces cover.
@@ -134,12 +144,7 @@ Estimate Estimator::estimate(const SampleCounts& samples, const Relevance& relev
   for (std::size_t i = 0; i < models_.size(); ++i) {
     estimate.shares.causes.add(totals[i].all, 1);
     estimate.by_trace.push_back(totals[i].all);
-    if (totals[i].spread.sum() == 0) continue;
-    for (const SiteModel& site : models_[i].sites) {
-      charge(estimate, models_[i], site, Cause::branch, totals[i].spread[Cause::branch] * site.branch_blame);
-      charge(estimate, models_[i], site, Cause::memory, totals[i].spread[Cause::memory] * site.memory_blame);
-      charge(estimate, models_[i], site, Cause::l1, totals[i].spread[Cause::l1] * site.hazard_blame);
-    }
+    charge_spread(estimate, models_[i], totals[i].spread);
   }
 
   // Traces begin at random times, so the rarely sampled code that they cover is a fair sample of all such code.

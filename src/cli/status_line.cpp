@@ -27,7 +27,7 @@ bool terminal_is_ours() {
 
 bool is_terminal(int fd) {
   const char* kind = std::getenv("TERM");
-  return ::isatty(fd) != 0 && kind != nullptr && std::string_view{kind} != "dumb";
+  return fd >= 0 && ::isatty(fd) != 0 && kind != nullptr && std::string_view{kind} != "dumb";
 }
 
 void StatusLine::show(std::string_view text) {

@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
 #include "model/count.hpp"
 
 namespace whystall {

@@ -123,7 +123,7 @@ std::optional<MeasuredCore> parse_core(std::string_view text) { return parse_kep
 
 std::string core_json(const MeasuredCore& core) {
   return json_text([&](JsonFields& json) {
-    json("schema", int{1});
+    json("schema", 1);
     json("calibration", const_cast<MeasuredCore&>(core));
   });
 }

@@ -7,11 +7,11 @@
 namespace whystall {
 namespace {
 
-const std::vector<u8> load_8{0x48, 0x8B, 0x07};          // mov (%rdi), %rax
-const std::vector<u8> chase_8{0x48, 0x8B, 0x3F};         // mov (%rdi), %rdi
-const std::vector<u8> store_8{0x48, 0x89, 0x0E};         // mov %rcx, (%rsi)
-const std::vector<u8> store_1{0x88, 0x0E};               // mov %cl, (%rsi)
-const std::vector<u8> multiply{0xF3, 0x0F, 0x59, 0xC1};  // mulss %xmm1, %xmm0
+constexpr std::initializer_list<u8> load_8{0x48, 0x8B, 0x07};          // mov (%rdi), %rax
+constexpr std::initializer_list<u8> chase_8{0x48, 0x8B, 0x3F};         // mov (%rdi), %rdi
+constexpr std::initializer_list<u8> store_8{0x48, 0x89, 0x0E};         // mov %rcx, (%rsi)
+constexpr std::initializer_list<u8> store_1{0x88, 0x0E};               // mov %cl, (%rsi)
+constexpr std::initializer_list<u8> multiply{0xF3, 0x0F, 0x59, 0xC1};  // mulss %xmm1, %xmm0
 
 std::function<u64(u64)> always(u64 address) {
   return [=](u64 /*turn*/) { return address; };
