@@ -72,7 +72,7 @@ std::vector<Odometer> variable_odometers(std::span<const WordChange> changes, st
   if (changes.size() == ShadowMemory::max_changes) steps = changes.back().step;
   // Most words change once or twice, and following those would take longer than the replay did.
   std::vector<u16> counts(1U << 16);
-  const auto count_of = [&](const WordChange& change) -> u16& { return counts[change.address / 8 % counts.size()]; };
+  const auto count_of = [&](const WordChange& change) -> u16& { return counts[static_cast<u16>(change.address / 8)]; };
   for (const WordChange& change : changes) count_of(change) = std::min<u16>(count_of(change) + 1, fewest_moves);
   std::unordered_map<u64, Series> variables;
   for (const WordChange& change : changes) {
