@@ -82,6 +82,15 @@ Speed speed_of(const RateBasis& basis, const Piece& piece, const Location& locat
   return speed;
 }
 
+// The place of `first` in the innermost function that holds both, since either may be in an inlined one.
+Frame frame_around(const Location& first, const Location& last) {
+  auto around = first.frames.rbegin();
+  for (auto own = around, other = last.frames.rbegin();
+       own != first.frames.rend() && other != last.frames.rend() && own->function == other->function; ++other)
+    around = own++;
+  return *around;
+}
+
 }  // namespace
 
 std::vector<Speed> loop_speeds(const RateBasis& basis, CodeMap& code) {
@@ -100,9 +109,16 @@ std::vector<Speed> loop_speeds(const RateBasis& basis, CodeMap& code) {
   };
   std::vector<Speed> speeds;
   for (const Piece& piece : hot_pieces(basis, loop_of)) {
-    // The last branch is on the line of the loop's statement.
-    const Location& end = code.locate(std::ranges::find(loops, piece.start, &LoopRange::first)->last);
-    speeds.push_back(speed_of(basis, piece, end));
+    // The last branch is on the line of the loop's statement, unless it is also the way out of an inner loop.
+    const auto loop = std::ranges::find(loops, piece.start, &LoopRange::first);
+    const Frame end = code.locate(loop->last).frame();
+    const bool ends_in_inner = std::any_of(loop + 1, loops.end(), [&](const LoopRange& inner) {
+      if (inner.first > loop->last) return false;
+      const Frame own = code.locate(inner.last).frame();
+      return end.line > 0 && own.line == end.line && own.file == end.file;
+    });
+    speeds.push_back(speed_of(basis, piece, code.locate(loop->last)));
+    if (ends_in_inner) speeds.back().frame = frame_around(code.locate(loop->first), code.locate(loop->last));
     speeds.back().address = code.locate(piece.start).address;
   }
   return speeds;
