@@ -84,11 +84,10 @@ Speed speed_of(const RateBasis& basis, const Piece& piece, const Location& locat
 
 // The place of `first` in the innermost function that holds both, since either may be in an inlined one.
 Frame frame_around(const Location& first, const Location& last) {
-  auto around = first.frames.rbegin();
-  for (auto own = around, other = last.frames.rbegin();
-       own != first.frames.rend() && other != last.frames.rend() && own->function == other->function; ++other)
-    around = own++;
-  return *around;
+  const auto apart = std::ranges::mismatch(first.frames.rbegin(), first.frames.rend(), last.frames.rbegin(),
+                                           last.frames.rend(), {}, &Frame::function, &Frame::function)
+                         .in1;
+  return apart == first.frames.rbegin() ? *apart : *std::prev(apart);
 }
 
 }  // namespace
@@ -98,15 +97,14 @@ std::vector<Speed> loop_speeds(const RateBasis& basis, CodeMap& code) {
   for (const TraceModel& model : basis.models) append(loops, model.loops);
   loops = joined_loops(std::move(loops));
   std::map<CodeAddress, std::optional<CodeAddress>> innermost;  // from each address at which that changes
-  for (const LoopRange& loop : loops) {
-    const auto around = innermost.upper_bound(loop.last + 1);
-    innermost[loop.last + 1] = around == innermost.begin() ? std::nullopt : std::prev(around)->second;
-    innermost[loop.first] = loop.first;
-  }
   const auto loop_of = [&](CodeAddress address) {
     const auto after = innermost.upper_bound(address);
     return after == innermost.begin() ? std::nullopt : std::prev(after)->second;
   };
+  for (const LoopRange& loop : loops) {
+    innermost.insert_or_assign(loop.last + 1, loop_of(loop.last + 1));
+    innermost[loop.first] = loop.first;
+  }
   std::vector<Speed> speeds;
   for (const Piece& piece : hot_pieces(basis, loop_of)) {
     // The last branch is on the line of the loop's statement, unless it is also the way out of an inner loop.
