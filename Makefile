@@ -47,7 +47,8 @@ static:
 bench: with-tests
 	cmake --build $(BUILD) --target whystall benchmarks
 	@scripts/install-packages bench
-	status=0; for name in speed harmless counting memory documents comparing monitoring rates accuracy; do python3 -B bench/$$name.py $(BUILD) || status=1; done; exit $$status
+	status=0; for name in speed harmless counting memory documents comparing monitoring rates accuracy diagnoses; do python3 -B bench/$$name.py $(BUILD) || status=1; done; \
+	python3 -B bench/diagnoses.py $(BUILD) --sweep || status=1; exit $$status
 
 lint:
 	@scripts/install-packages lint integration

@@ -22,3 +22,8 @@ add_dependencies(benchmarks workloads)
 
 add_executable(known_loops EXCLUDE_FROM_ALL known_loops.cpp)
 add_dependencies(benchmarks known_loops)
+
+# diagnoses.py builds its own copy with each compiler. This target gives the file the project's warnings and clang-tidy.
+add_executable(clinic_cases EXCLUDE_FROM_ALL clinic/cases.cpp)
+target_link_libraries(clinic_cases PRIVATE Threads::Threads)
+add_dependencies(benchmarks clinic_cases)
