@@ -36,6 +36,14 @@ function showChanges(results) {
       causeTag(line.cause), ...times(line)]))]]), note('A faint change is within the noise.'));
 }
 
+function showOutcomes(results) {
+  for (const result of results.filter((each) => each.promised_percent !== null)) {
+    section(`Promised ${percentText(result.promised_percent)}, gained ${percentText(result.gained_percent)}: ${result.name}`,
+      table(['diagnosis', 'line', '>promised', ''], result.diagnoses.map(({diagnosis, resolved}) => [
+        diagnosis.mechanism, html('code', {}, placeOf(diagnosis)), gainText(diagnosis.gain), resolved ? 'resolved' : faint('remains')])));
+  }
+}
+
 function showComparison(comparison) {
   const {results} = comparison;
   const whole = largest(results.map((each) => Math.max(each.elapsed_s, sum(Object.values(each.seconds)))));
@@ -45,6 +53,7 @@ function showComparison(comparison) {
     html('code', {class: number === comparison.best ? 'strong' : null}, each.name), secondsText(each.elapsed_s), each.runs, ratioText(each.time),
     bar(Object.keys(each.seconds).length ? each.seconds : {unknown: each.elapsed_s}, whole)])),
   legend(results.flatMap((each) => Object.keys(each.seconds))));
+  showOutcomes(results);
   showChanges(results);
   showFindings(comparison.findings);
 }

@@ -14,6 +14,26 @@ function summaryOf(result) {
   ].filter(Boolean).join(' · ');
 }
 
+function gainText({percent, low, high}) {
+  return `${percent.toFixed(0)}% (${low.toFixed(0)}–${high.toFixed(0)})`;
+}
+
+function showDiagnoses({diagnoses, time}) {
+  const heading = (each) => {
+    if (each.contradiction) return 'Doubtful';
+    return each.gain ? `About ${gainText(each.gain)} less CPU time` : `${percentText(100 * each.seconds / time.cpu_s)} of the CPU time; no gain is promised`;
+  };
+  const card = (each) => html('div', {class: 'spot', style: `border-color: ${colour(each.cause)}`},
+    html('p', {}, html('strong', {}, `${diagnoses.indexOf(each) + 1}. ${heading(each)}`), faint(each.mechanism),
+      each.module && html('strong', {title: each.file || each.module}, placeOf(each)), each.function && html('code', {}, each.function)),
+    html('p', {}, each.fix), each.source && html('p', {}, html('code', {}, each.source)), note(each.seen),
+    each.contradiction && note(each.contradiction),
+    each.overlaps !== null && note(`It saves some of the same time as ${each.overlaps + 1}: their gains do not add up.`),
+    each.check && note('To confirm it, read the distance from the environment, and run: ', html('code', {}, each.check)));
+  const shown = diagnoses.filter((each) => (each.gain ? each.gain.percent >= 3 : each.seconds >= 0.05 * time.cpu_s));
+  if (shown.length) section('What to change', firstOf(shown, 3, (some) => some.map(card)));
+}
+
 function showHotspots(spots) {
   const card = (spot) => html('div', {class: 'spot', style: `border-color: ${colour(spot.cause)}`},
     html('p', {}, html('strong', {}, percentText(spot.percent)), causeTag(spot.cause),
@@ -125,6 +145,7 @@ function showSpeeds(title, speeds = [], labelOf) {
 
 function showResult(result) {
   headline(result.verdict.text, html('p', {}, html('code', {}, result.command.join(' '))), note(summaryOf(result)));
+  showDiagnoses(result);
   showJob(result.job);
   showTree(result);
   showPhases(result.phases);

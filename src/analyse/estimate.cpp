@@ -116,6 +116,7 @@ Estimate Estimator::estimate(const SampleCounts& samples, const Relevance& relev
     return weights[at.trace] * models_[at.trace].sites[at.site].expected;
   };
 
+  for (const TraceModel& model : models_) estimate.by_site.emplace_back(model.sites.size());
   std::vector<TraceTotals> totals(models_.size());
   PerCause rare;  // how the rarely sampled addresses that traces cover were divided
   std::vector<std::pair<CodeAddress, double>> uncovered;
@@ -136,6 +137,7 @@ Estimate Estimator::estimate(const SampleCounts& samples, const Relevance& relev
       const PerCause parts = divide(estimate, trace, trace.sites[at.site], amount * share(likelihood(at), sum), own);
       (is_rare ? own.rare : own.residual).add(parts, 1);
       together.add(parts, 1);
+      estimate.by_site[at.trace][at.site] = parts.sum();
     }
     if (is_rare) rare.add(together, 1);
     for (const Occurrence& at : is_rare ? std::span<const Occurrence>{} : found->second)

@@ -26,7 +26,8 @@ struct Charge {
 struct Estimate {
   Shares shares;  // its margins come from the chance choice of samples and of traces
   std::map<Blame, Charge> charges;
-  std::vector<PerCause> by_trace;  // the shares of the samples that each trace stands for
+  std::vector<PerCause> by_trace;              // the shares of the samples that each trace stands for
+  std::vector<std::vector<double>> by_site{};  // and each of its sites
 };
 
 // How relevant a trace is to the samples at hand, from 0 to 1.

@@ -4,13 +4,6 @@
 #include <set>
 
 namespace whystall {
-namespace {
-
-bool is_call(const Instruction& instruction) {
-  return instruction.flow == Flow::call || instruction.flow == Flow::indirect_call;
-}
-
-}  // namespace
 
 std::vector<LoopRange> loops_in(const DecodedTrace& trace) {
   std::set<LoopRange> loops;
@@ -21,7 +14,7 @@ std::vector<LoopRange> loops_in(const DecodedTrace& trace) {
     const u16 next = trace.steps[i + 1].site;
     last_call[trace.steps[i].site] = calls.back();
     if (instruction.flow == Flow::ret) calls.pop_back();
-    if (is_call(instruction) || calls.empty()) calls.push_back(i + 2);
+    if (instruction.is_call() || calls.empty()) calls.push_back(i + 2);
     const bool goes_back =
         trace.steps[i].taken && instruction.target <= 0 && trace.sites[next].address == address + instruction.target;
     if (goes_back && last_call[next] == calls.back()) loops.insert({trace.sites[next].address, address});
@@ -42,6 +35,18 @@ std::vector<LoopRange> joined_loops(std::vector<LoopRange> loops) {
     for (const std::size_t around : open) joined[around].last = std::max(joined[around].last, loop.last);
   }
   return joined;
+}
+
+LoopNests::LoopNests(const std::vector<LoopRange>& joined) {
+  for (const LoopRange& loop : joined) {
+    innermost_.insert_or_assign(loop.last + 1, loop_of(loop.last + 1));
+    innermost_[loop.first] = loop.first;
+  }
+}
+
+std::optional<CodeAddress> LoopNests::loop_of(CodeAddress address) const {
+  const auto after = innermost_.upper_bound(address);
+  return after == innermost_.begin() ? std::nullopt : std::prev(after)->second;
 }
 
 }  // namespace whystall

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "simulate/decoded.hpp"
 
 namespace whystall {
@@ -18,5 +20,16 @@ std::vector<LoopRange> loops_in(const DecodedTrace& trace);
 
 // Joins those that start alike or overlap without nesting, since they are ways round one loop. The result is sorted.
 std::vector<LoopRange> joined_loops(std::vector<LoopRange> loops);
+
+// Finds the innermost of some joined loops that holds an address.
+class LoopNests {
+ public:
+  explicit LoopNests(const std::vector<LoopRange>& joined);
+  // Its first instruction.
+  [[nodiscard]] std::optional<CodeAddress> loop_of(CodeAddress address) const;
+
+ private:
+  std::map<CodeAddress, std::optional<CodeAddress>> innermost_;  // from each address at which that changes
+};
 
 }  // namespace whystall

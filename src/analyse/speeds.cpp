@@ -93,18 +93,9 @@ Frame frame_around(const Location& first, const Location& last) {
 }  // namespace
 
 std::vector<Speed> loop_speeds(const RateBasis& basis, CodeMap& code) {
-  std::vector<LoopRange> loops;
-  for (const TraceModel& model : basis.models) append(loops, model.loops);
-  loops = joined_loops(std::move(loops));
-  std::map<CodeAddress, std::optional<CodeAddress>> innermost;  // from each address at which that changes
-  const auto loop_of = [&](CodeAddress address) {
-    const auto after = innermost.upper_bound(address);
-    return after == innermost.begin() ? std::nullopt : std::prev(after)->second;
-  };
-  for (const LoopRange& loop : loops) {
-    innermost.insert_or_assign(loop.last + 1, loop_of(loop.last + 1));
-    innermost[loop.first] = loop.first;
-  }
+  const std::vector<LoopRange> loops = loops_of(basis.models);
+  const LoopNests nests{loops};
+  const auto loop_of = [&](CodeAddress address) { return nests.loop_of(address); };
   std::vector<Speed> speeds;
   for (const Piece& piece : hot_pieces(basis, loop_of)) {
     // The last branch is on the line of the loop's statement, unless it is also the way out of an inner loop.

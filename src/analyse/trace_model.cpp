@@ -169,6 +169,7 @@ struct Simulated {
   double footprint_bytes = 0;
   Conditions conditions{};
   std::vector<PerCause> costs{};  // by stretch
+  PerCause factors{};
 
   [[nodiscard]] PerCause total() const {
     PerCause sum;
@@ -181,6 +182,7 @@ Simulated simulate_trace(const Trace& trace, const Evidence& evidence, const Dec
                          const Calibration& calibration, const Conditions& of_code) {
   const CoreModel& core = calibration.core;
   Simulated run{&trace, decode(trace, decoder)};
+  run.factors.values.fill(1);
   run.footprint_bytes = footprint_of_misses(run.decoded, evidence.addresses);
   run.conditions = {
       .data_beyond = levels_beyond(run.footprint_bytes, core.caches),
@@ -205,6 +207,7 @@ double check_against_pace(Simulated& run, Excess excess, const Calibration& cali
     excess.ratio = real / run.total().sum();
     fit = reconcile(run.total(), excess, calibration.doubts);
   }
+  run.factors = fit.factors;
   double unexplained = 0;
   for (PerCause& cost : run.costs) {
     const double more = fit.unexplained * cost.sum();
@@ -269,10 +272,20 @@ std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& de
                       .unexplained = unexplained,
                       .peer = excesses[i].peer,
                       .events = events_in(run.decoded, run.conditions),
-                      .loops = loops_in(run.decoded)});
+                      .loops = loops_in(run.decoded),
+                      .source = static_cast<std::size_t>(&trace - evidence.traces.data()),
+                      .decoded = std::move(run.decoded),
+                      .conditions = run.conditions,
+                      .factors = run.factors});
     for (const SiteModel& site : models.back().sites) models.back().hazard_blame += site.hazard_blame;
   }
   return models;
+}
+
+std::vector<LoopRange> loops_of(const std::vector<TraceModel>& models) {
+  std::vector<LoopRange> loops;
+  for (const TraceModel& model : models) append(loops, model.loops);
+  return joined_loops(std::move(loops));
 }
 
 }  // namespace whystall

@@ -7,6 +7,7 @@
 #include "analyse/trace_events.hpp"
 #include "model/calibration.hpp"
 #include "model/profile.hpp"
+#include "simulate/pipeline.hpp"
 
 namespace whystall {
 
@@ -43,8 +44,17 @@ struct TraceModel {
   std::optional<std::size_t> peer{};  // the nearest trace of like code
   PerTraceEvent events{};
   std::vector<LoopRange> loops{};
+
+  // What it takes to simulate the trace again.
+  std::size_t source = 0;  // its index among the evidence's traces
+  DecodedTrace decoded{};
+  Conditions conditions{};
+  PerCause factors{};  // by which the real speed moved the simulated cost of each cause
 };
 
 std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& decoder, const Calibration& calibration);
+
+// Of all the traces, joined.
+std::vector<LoopRange> loops_of(const std::vector<TraceModel>& models);
 
 }  // namespace whystall

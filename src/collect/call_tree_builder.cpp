@@ -1,10 +1,23 @@
 #include "collect/call_tree_builder.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 #include "collect/sampling/waiting.hpp"
 
 namespace whystall {
+namespace {
+
+// Only its first bits are kept, so that calls of many sizes still share a few stacks. A pointer is no size.
+u32 size_argument(const Sample& sample) {
+  constexpr std::size_t third_argument = 2;  // rdx, and x2
+  const u64 bytes = sample.registers.general[third_argument];
+  if (sample.activity != Activity::system_call || !sample.all_registers || bytes >= 1024 * mib) return 0;
+  const auto dropped = static_cast<unsigned>(std::bit_width(bytes >> 4));
+  return static_cast<u32>(bytes >> dropped << dropped);
+}
+
+}  // namespace
 
 u32 CallTreeBuilder::intern(std::span<const CodeAddress> calls) {
   u32 node = 0;
@@ -17,8 +30,8 @@ u32 CallTreeBuilder::intern(std::span<const CodeAddress> calls) {
 }
 
 void CallTreeBuilder::add(std::span<const CodeAddress> calls, const Sample& sample) {
-  seconds_[{sample.activity, static_cast<std::int32_t>(sample.system_call.value_or(-1)), intern(calls)}] +=
-      sample.seconds;
+  seconds_[{sample.activity, static_cast<std::int32_t>(sample.system_call.value_or(-1)), intern(calls),
+            size_argument(sample)}] += sample.seconds;
   if (std::max(tree_.nodes.size(), seconds_.size()) > most_nodes_) thin();
 }
 
@@ -49,8 +62,8 @@ CallTree CallTreeBuilder::tree() const {
   CallTree tree = tree_;
   tree.stacks.reserve(seconds_.size());
   for (const auto& [leaf, seconds] : seconds_)
-    tree.stacks.push_back(
-        {leaf.node, leaf.activity, leaf.system_call < 0 ? "" : system_call_name(leaf.system_call), seconds});
+    tree.stacks.push_back({leaf.node, leaf.activity, leaf.system_call < 0 ? "" : system_call_name(leaf.system_call),
+                           seconds, leaf.call_bytes});
   return tree;
 }
 

@@ -21,6 +21,7 @@ class CallTreeBuilder {
     Activity activity = Activity::user;
     std::int32_t system_call = -1;
     u32 node = 0;
+    u32 call_bytes = 0;
 
     auto operator<=>(const Leaf&) const = default;
   };

@@ -127,6 +127,13 @@ class Namer {
     module.functions[symbol->address] = {symbol->size, shorten(name, longest_recorded_name)};
   }
 
+  void add_producer(CodeAddress function) {
+    std::map<u64, FunctionSymbol>& functions = modules_[module_of(function)].functions;
+    if (const auto symbol = functions.find(offset_of(function)); symbol != functions.end())
+      symbol->second.producer =
+          shorten(names_.at(module_of(function)).producer_at(offset_of(function)), longest_recorded_name);
+  }
+
   [[nodiscard]] CodeAddress function_of(CodeAddress address) const {
     return code_address(module_of(address), modules_[module_of(address)].function_start(offset_of(address)));
   }
@@ -170,6 +177,7 @@ class Namer {
     std::size_t rank = 0;
     for (const CodeAddress function : hottest_keys(functions, least_function_heat, most_hot_functions)) {
       hot_functions_.insert(function);
+      add_producer(function);
       Heat inside;
       for (auto each = heat.lower_bound(function); each != heat.end() && function_of(each->first) == function; ++each)
         inside.insert(*each);

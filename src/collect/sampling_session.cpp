@@ -133,6 +133,7 @@ void SamplingSession::scan_threads() {
     run.samplers.add(std::move(*sample));
   }
   run.last_scan_s = start_s;
+  run.paging.look(run.tree, run.clock.is_running(), start_s, builder_.profile.paging);
   for (const auto& [id, task] : run.tree.tasks()) builder_.name_thread(id, task.status.name);
   if (builder_.profile.is_attached &&
       std::ranges::none_of(run.roots, [&](pid_t root) { return run.tree.is_alive(root); })) {

@@ -2,6 +2,7 @@
 
 #include "collect/profile_builder.hpp"
 #include "collect/sampling/inspector.hpp"
+#include "collect/sampling/paging_meter.hpp"
 #include "collect/sampling/region_reader.hpp"
 #include "collect/sampling/run_clock.hpp"
 #include "collect/sampling/samplers.hpp"
@@ -41,6 +42,7 @@ class SamplingSession final : public Observer {
     Tracer tracer;
     Samplers samplers;
     RunClock clock;
+    PagingMeter paging;
     CpuTimes sampled;
     double starts_at_s = 0;
     double last_scan_s = 0;

@@ -7,6 +7,7 @@
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "data/advice.hpp"
+#include "diagnose/wording.hpp"
 
 namespace whystall {
 namespace {
@@ -37,19 +38,6 @@ Record figures_of(const Hotspot& spot, const CacheSizes& caches) {
   return figures;
 }
 
-// Nothing if the text quotes a figure that is missing.
-std::optional<std::string> fill_in(std::string_view text, const Record& figures) {
-  const std::vector<std::string_view> pieces = split(text, '{');
-  std::string filled{pieces.front()};
-  for (const std::string_view piece : std::span{pieces}.subspan(1)) {
-    const std::size_t end = piece.find('}');
-    const auto figure = figures.find(piece.substr(0, end));
-    if (figure == figures.end()) return std::nullopt;
-    filled.append(figure->second).append(piece.substr(end + 1));
-  }
-  return filled;
-}
-
 }  // namespace
 
 void advise(Hotspot& spot, const CacheSizes& caches) {
@@ -69,6 +57,24 @@ void advise(Hotspot& spot, const CacheSizes& caches) {
       return;
     }
   }
+}
+
+void advise(Hotspot& spot, const std::vector<Diagnosis>& diagnoses) {
+  const auto is_at = [&](const Frame& frame) {
+    return [&](const Diagnosis& each) {
+      const bool is_there = frame.line > 0
+                                ? each.frame == frame
+                                : each.module == spot.module && each.frame == frame &&
+                                      each.address / unnamed_block_bytes == spot.address / unnamed_block_bytes;
+      return is_there && each.cause == spot.cause && each.contradiction.empty();
+    };
+  };
+  auto found = std::ranges::find_if(diagnoses, is_at(spot.frame));
+  if (found == diagnoses.end() && !spot.callers.empty())
+    found = std::ranges::find_if(diagnoses, is_at(spot.callers[0].frame));
+  if (found == diagnoses.end()) return;
+  spot.seen = found->seen;
+  spot.advice = found->fix;
 }
 
 }  // namespace whystall

@@ -85,9 +85,7 @@ void cite(const MemoryProfile& memory, Result& result) {
     spot.advice += fmt::format(" Here a load from {} takes {:.0f} ns", level->name, level->ns);
     if (level->name == "DRAM" && memory.misses_in_flight)
       spot.advice += fmt::format(", and a core overlaps {:.0f} of them", *memory.misses_in_flight);
-    spot.advice += level->ns > 20
-                       ? fmt::format(": a loop of 10 ns must prefetch {:.0f} turns ahead.", std::ceil(level->ns / 10))
-                       : ".";
+    spot.advice += ".";
   }
 }
 

@@ -9,6 +9,7 @@
 #include "analyse/shares.hpp"
 #include "base/strings.hpp"
 #include "base/text.hpp"
+#include "diagnose/outcomes.hpp"
 
 namespace whystall {
 namespace {
@@ -193,6 +194,7 @@ void conclude(Comparison& comparison) {
     each.ratio = ratio_between(all[0], each);
     if (all[0].seconds.sum() > 0 && each.seconds.sum() > 0) each.causes = cause_changes(all[0], each);
     each.lines = line_changes(all[0], each);
+    add_outcomes(all[0], each);
     warn_of_differences(all[0], each, comparison.findings);
   }
   comparison.best = fastest_of(all);

@@ -7,6 +7,7 @@
 #include "analyse/times.hpp"
 #include "diagnose/advice.hpp"
 #include "diagnose/citations.hpp"
+#include "diagnose/diagnoses.hpp"
 #include "diagnose/findings.hpp"
 #include "diagnose/stat_tables.hpp"
 #include "diagnose/tree_findings.hpp"
@@ -28,7 +29,7 @@ struct Sampled {
   double unexplained = 0;  // the share of the time
 };
 
-// The times, the tree, the parts and the speeds.
+// The times, the tree, the parts, the diagnoses and the speeds.
 Sampled add_sampled(const Recording& recording, Result& result) {
   const Profile& profile = recording.profile.value();
   const Calibration calibration{
@@ -49,9 +50,11 @@ Sampled add_sampled(const Recording& recording, Result& result) {
   result.phases = phases_of(profile, estimator, result.time);
   const bool knows_clock =
       (recording.core && recording.core->values.contains("clock-mhz")) || probed_clock(profile.evidence.traces);
+  const RateBasis basis{profile, estimator, estimate, calibration, result.time.user_s};
+  if (profile.has_hotspots() && result.time.cpu_s() >= shortest_judged_s)
+    result.diagnoses = diagnoses_of(recording, basis, result.time);
   if (estimate.shares.samples < fewest_samples || !knows_clock) return {std::move(estimate)};
 
-  const RateBasis basis{profile, estimator, estimate, calibration, result.time.user_s};
   result.sampling.clock_hz = basis.clock_hz;
   if (profile.has_hotspots()) {
     CodeMap code{profile};
@@ -157,7 +160,10 @@ void add_places(const Profile& profile, Estimate estimate, Result& result) {
   charge_event_samples(profile, estimate, result);
   CodeMap code{profile};
   result.hotspots = hotspots_of(profile, code, estimate, result.time);
-  for (Hotspot& spot : result.hotspots) advise(spot, result.caches);
+  for (Hotspot& spot : result.hotspots) {
+    advise(spot, result.caches);
+    advise(spot, result.diagnoses);
+  }
   if (profile.detail != Detail::full) return;
   result.stacks = stacks_of(profile, code, estimate, result.time);
   if (estimate.shares.samples >= fewest_samples)
@@ -191,6 +197,7 @@ Result conclude(const Recording& recording) {
     add_estimated_counts(std::move(sampled.counts), result);
   } else {
     result.loops = result.functions = {};
+    check_against_counters(result.diagnoses, result.breakdown, result.time);
   }
   result.verdict = judge_run(recording, result);
   if (profile && profile->has_hotspots()) add_places(*profile, std::move(sampled.estimate), result);

@@ -7,6 +7,7 @@
 
 #include "base/strings.hpp"
 #include "base/text.hpp"
+#include "diagnose/diagnoses.hpp"
 #include "diagnose/verdict.hpp"
 
 namespace whystall {
@@ -55,6 +56,35 @@ void Merger::add_hotspots(std::vector<Hotspot> spots) {
   }
 }
 
+void Merger::add_diagnoses(std::vector<Diagnosis> diagnoses, double cpu_s) {
+  std::vector<u32> indices;
+  for (Diagnosis& each : diagnoses) {
+    if (whole_.diagnoses.size() == most_merged_places) return;
+    const auto [index, is_new] = diagnosis_indices_.try_emplace(
+        {each.mechanism, each.gain.has_value(), each.frame.function, each.frame.file, each.frame.line}, whole_.diagnoses.size());
+    each.overlaps = each.overlaps && *each.overlaps < indices.size() ? std::optional{indices[*each.overlaps]} : std::nullopt;
+    indices.push_back(index->second);
+    if (each.gain) each.gain = {0, each.gain->low / 100 * cpu_s, each.gain->high / 100 * cpu_s, each.gain->seconds};
+    if (is_new) {
+      whole_.diagnoses.push_back(std::move(each));
+      continue;
+    }
+    Diagnosis& sum = whole_.diagnoses[index->second];
+    sum.seconds += each.seconds;
+    if (!sum.gain || !each.gain) continue;
+    for (double Gain::*part : {&Gain::low, &Gain::high, &Gain::seconds}) *sum.gain.*part += *each.gain.*part;
+  }
+}
+
+void Merger::finish_diagnoses() {
+  const auto percent = [&](double seconds) { return 100 * share(seconds, whole_.time.cpu_s()); };
+  for (Diagnosis& each : whole_.diagnoses) {
+    if (each.gain) each.gain = {percent(each.gain->seconds), percent(each.gain->low), percent(each.gain->high), each.gain->seconds};
+    each.check.clear();  // it runs one rank alone
+  }
+  rank(whole_.diagnoses);
+}
+
 void Merger::add(Result result, const std::string& name) {
   if (result.job) return add_unreadable({fmt::format("'{}' is left out", name), "it is a merged result itself"});
   if (!result.time.knows_cpu)
@@ -91,6 +121,7 @@ void Merger::add(Result result, const std::string& name) {
   hosts_.try_emplace(result.host, Workload{result.host.empty() ? "an unnamed host" : "host " + result.host})
       .first->second.add(ranks_.back().work);
   add_hotspots(std::move(result.hotspots));
+  add_diagnoses(std::move(result.diagnoses), result.time.cpu_s());
 }
 
 void Merger::note_gaps() {
@@ -159,6 +190,7 @@ Result Merger::finish() {
   }
   std::ranges::stable_sort(whole_.hotspots, std::greater{}, &Hotspot::seconds);
   whole_.hotspots.resize(std::min(whole_.hotspots.size(), most_hotspots));
+  finish_diagnoses();
   return std::move(whole_);
 }
 

@@ -52,6 +52,13 @@ void write_contender(JsonWriter& json, const Contender& contender) {
     json.member("source", if_known(change.source));
     write_change(json, change);
   });
+  json.objects("diagnoses", contender.outcomes, [&](const Outcome& outcome) {
+    write_member(json, "diagnosis", outcome.diagnosis);
+    json.member("resolved", outcome.is_resolved);
+    json.member("left_percent", outcome.left_percent);
+  });
+  json.member("promised_percent", contender.promised ? std::optional{contender.promised->percent} : std::nullopt);
+  json.member("gained_percent", contender.gained_percent);
   json.member("runs_s", contender.runs_s);
 }
 

@@ -125,6 +125,7 @@ void write_findings(Page& page, const Result& result) {
 std::string terminal_report(const Result& result, const TerminalStyle& style) {
   Page page{style};
   page.paragraph(0, result.verdict.text, Ink::strong);
+  write_diagnoses(page, result);
   const bool kernel_first = result.verdict.cause == Cause::kernel;
   write_outside(page, result, kernel_first ? Cause::kernel : Cause::waiting);
   write_outside(page, result, kernel_first ? Cause::waiting : Cause::kernel);

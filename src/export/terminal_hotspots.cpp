@@ -13,12 +13,6 @@ using Ink = Page::Ink;
 
 constexpr std::size_t indent = 7;
 
-std::string line_of(const Frame& frame) { return fmt::format("{}:{}", shorten(file_name(frame.file), 32), frame.line); }
-
-std::string offset_in(std::string_view module, u64 address) {
-  return fmt::format("{}+{:#x}", shorten(file_name(module), 28), address);
-}
-
 void write_detail(Page& page, std::string_view label, std::string_view place, std::string_view function,
                   std::string_view after = {}) {
   page.add(fmt::format("{:{}}{} {}{}", "", indent, label, place, function.empty() ? "" : "  "), Ink::faint);
@@ -31,10 +25,10 @@ void write_inlining(Page& page, const Hotspot& spot) {
   const auto main = std::ranges::find(spot.frames, spot.frame);
   if (main == spot.frames.end()) return;
   if (main != spot.frames.begin())
-    write_detail(page, "inlined from", line_of(*std::prev(main)), std::prev(main)->function);
+    write_detail(page, "inlined from", line_text(*std::prev(main)), std::prev(main)->function);
   const std::span outer{std::next(main), spot.frames.end()};
   for (const Frame& frame : outer.first(page.style().verbose ? outer.size() : std::min<std::size_t>(outer.size(), 2))) {
-    write_detail(page, "inlined into", line_of(frame), frame.function);
+    write_detail(page, "inlined into", line_text(frame), frame.function);
   }
 }
 
@@ -48,8 +42,8 @@ void write_place(Page& page, const Hotspot& spot) {
     return;
   }
   const bool has_source = !spot.source.empty();
-  page.add(spot.frame.line > 0 && (has_source || spot.callers.empty()) ? line_of(spot.frame)
-                                                                       : offset_in(spot.module, spot.address),
+  page.add(spot.frame.line > 0 && (has_source || spot.callers.empty()) ? line_text(spot.frame)
+                                                                       : offset_text(spot.module, spot.address),
            Ink::strong);
   page.add("  ").add(spot.frame.function).end_line();
   if (has_source || !spot.instruction.empty()) {
@@ -62,6 +56,14 @@ void write_place(Page& page, const Hotspot& spot) {
 
 }  // namespace
 
+std::string line_text(const Frame& frame) {
+  return fmt::format("{}:{}", shorten(file_name(frame.file), 32), frame.line);
+}
+
+std::string offset_text(std::string_view module, u64 address) {
+  return fmt::format("{}+{:#x}", shorten(file_name(module), 28), address);
+}
+
 void write_hotspots(Page& page, const Result& result) {
   constexpr std::size_t usual_count = 5;
   if (result.hotspots.empty()) return;
@@ -71,6 +73,8 @@ void write_hotspots(Page& page, const Result& result) {
     page.gap();
     page.paragraph(2, fmt::format("Of all {} above:", format_seconds(whole_s)), Ink::faint);
   }
+  std::set<std::string> diagnosed;  // what is said above is not said again
+  for (const Diagnosis& each : result.diagnoses) diagnosed.insert(each.seen);
   std::set<std::string> advised;
   std::size_t shown = 0;
   bool verdict_shown = false;
@@ -86,11 +90,11 @@ void write_hotspots(Page& page, const Result& result) {
     write_place(page, spot);
     for (const Caller& caller : std::span{spot.callers}.first(std::min<std::size_t>(spot.callers.size(), 3))) {
       const std::string place =
-          caller.frame.line > 0 ? line_of(caller.frame) : offset_in(caller.module, caller.address);
+          caller.frame.line > 0 ? line_text(caller.frame) : offset_text(caller.module, caller.address);
       write_detail(page, "called from", place, caller.frame.function, fmt::format(" ({:.0f}%)", caller.percent));
     }
     const bool is_aside = spot.cause == Cause::executing && result.verdict.cause != Cause::executing;
-    if (is_aside) continue;
+    if (is_aside || diagnosed.contains(spot.seen)) continue;
     if (advised.insert(spot.seen).second || spot.cause != Cause::executing) page.paragraph(indent, spot.seen);
     if (advised.insert(spot.advice).second) page.paragraph(indent, spot.advice);
   }

@@ -72,6 +72,7 @@ struct Instruction {
   Flow flow = Flow::next;
   Work work = Work::simple;
   bool fuses = false;       // retires as one with a conditional branch that follows
+  bool adds = false;        // or subtracts, in a general register
   bool multiplies = false;  // or divides, in floating point
   u8 vector_bytes = 0;      // the most that it uses of a vector register
   u8 condition = 0;         // only its decoder can read it
@@ -83,6 +84,10 @@ struct Instruction {
   // `code` starts with this instruction.
   void keep_bytes(Bytes code) { std::copy_n(code.begin(), length, bytes.begin()); }
   [[nodiscard]] bool accesses_memory() const { return memory.reads || memory.writes; }
+  [[nodiscard]] bool is_call() const { return flow == Flow::call || flow == Flow::indirect_call; }
+  [[nodiscard]] bool writes_vector() const {
+    return writes.ids[0] >= first_vector_register && writes.ids[0] < first_mask_register;
+  }
   [[nodiscard]] bool is_indirect() const { return flow == Flow::indirect_jump || flow == Flow::indirect_call; }
   [[nodiscard]] bool needs_prediction() const { return flow == Flow::conditional || is_indirect(); }
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/strings.hpp"
 #include "base/text.hpp"
 
 namespace whystall {
@@ -65,6 +66,7 @@ Machine read_machine(const ReadText& read) {
   const std::string_view cpuinfo = std::string_view{all_cpus}.substr(0, 8 * kib);
   machine.cpu = identify(cpuinfo);
   machine.is_guest = std::ranges::count(words(field(cpuinfo, "flags").value_or("")), "hypervisor") > 0;
+  if (has_word(field(cpuinfo, "flags").value_or(""), "avx2")) machine.vector_bytes = 32;
   machine.online_cpus = parse_number_list(read("/sys/devices/system/cpu/online")).value_or(std::vector<int>{});
   if (machine.online_cpus.empty()) {  // a container without /sys
     for (const std::string_view line : lines(all_cpus)) {

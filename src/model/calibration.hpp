@@ -35,11 +35,13 @@ struct CoreModel {
   double vector = 0;
   double floating = 0;
   double divide = 0;
+  double floating_divide = 0;
   double denormal = 0;
   double locked = 0;
   bool locks_drain = true;
   double spin = 0;
   double forwarding = 0;
+  double vector_forwarding = 0;
   double failed_forwarding = 0;
   double split = 0;
   double page_split = 0;

@@ -39,6 +39,11 @@ u64 ModuleCode::function_start(u64 offset) const {
   return function != nullptr ? function->first : offset - offset % unnamed_block_bytes;
 }
 
+const FunctionSymbol* ModuleCode::function_at(u64 offset) const {
+  const auto* function = function_holding(*this, offset);
+  return function != nullptr ? &function->second : nullptr;
+}
+
 const std::string* ModuleCode::source_line(const std::string& file, int line) const {
   const auto lines = source.find(file);
   return lines != source.end() && lines->second.contains(line) ? &lines->second.at(line) : nullptr;

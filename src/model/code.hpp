@@ -51,6 +51,7 @@ std::optional<u64> address_in(const std::vector<Segment>& segments, u64 offset);
 struct FunctionSymbol {
   u64 size = 0;
   std::string name;
+  std::string producer{};  // of a hot one: its compiler, and the flags if that records them
 };
 
 struct CodePlace {
@@ -72,6 +73,8 @@ struct ModuleCode {
   [[nodiscard]] bool is_system_library() const;
   // The start of the function that holds the offset, or else of its block.
   [[nodiscard]] u64 function_start(u64 offset) const;
+  // Null if the offset is in none.
+  [[nodiscard]] const FunctionSymbol* function_at(u64 offset) const;
   // Null if the line was not recorded.
   [[nodiscard]] const std::string* source_line(const std::string& file, int line) const;
 };

@@ -26,6 +26,13 @@ struct Change {
   std::string source{};
 };
 
+// What became of one of the first contender's diagnoses.
+struct Outcome {
+  Diagnosis diagnosis;
+  bool is_resolved = false;
+  double left_percent = 0;  // that it still promises, of the first's CPU time
+};
+
 // A command, or a saved result.
 struct Contender {
   std::string name;
@@ -42,6 +49,9 @@ struct Contender {
   std::optional<TimeRatio> instruction_ratio{};
   std::vector<Change> causes{};
   std::vector<Change> lines{};
+  std::vector<Outcome> outcomes{};
+  std::optional<Gain> promised{};  // by those that were resolved, without the ones that overlap
+  std::optional<double> gained_percent{};  // of the first's CPU time
 };
 
 struct Comparison {

@@ -18,6 +18,7 @@ struct CpuIdentity {
 struct Machine {
   CpuIdentity cpu;
   CacheSizes caches;
+  u64 vector_bytes = 16;  // the widest that compilers choose for it
   std::vector<int> online_cpus;
   bool is_guest = false;
   bool has_counters = false;

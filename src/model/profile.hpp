@@ -91,6 +91,7 @@ struct CallTree {
     Activity activity = Activity::user;
     std::string system_call;
     double seconds = 0;
+    u32 call_bytes = 0;  // a system call's third argument, roughly, which is the size of a read or write
   };
 
   std::vector<Node> nodes{Node{}};  // the first is the root, which is no frame
@@ -139,6 +140,13 @@ struct Hindrances {
   u64 unplaced_samples = 0;    // whose region had been overwritten in the log
 };
 
+// How the program used its pages. All are 0 where /proc did not say.
+struct Paging {
+  u64 faults = 0;          // over all runs
+  u64 resident_bytes = 0;  // the most that its processes held together
+  u64 huge_bytes = 0;      // in huge pages, of its largest process
+};
+
 // How much is kept beyond the shares of the causes. Each level costs more time after the run.
 enum class Detail : u8 { shares, hotspots, full };
 
@@ -164,6 +172,7 @@ struct Profile {
   double user_spinning_s = 0;  // inside an MPI library
   double kernel_spinning_s = 0;
 
+  Paging paging;
   Evidence evidence;
   CallTree calls;
   std::vector<EventSamples> event_samples;

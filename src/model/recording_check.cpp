@@ -77,7 +77,10 @@ class Checker {
       require(name.size() <= longest_name_bytes, "a name is longer than the limit of 8 KiB");
     };
     check_name(module.path);
-    for (const auto& [offset, function] : module.functions) check_name(function.name);
+    for (const auto& [offset, function] : module.functions) {
+      check_name(function.name);
+      check_name(function.producer);
+    }
     for (const auto& [offset, place] : module.places) {
       require(place.frames.size() <= most_inlined_frames, "inlining is deeper than the limit of 128 functions");
       for (const Frame& frame : place.frames) {

@@ -97,6 +97,7 @@ static void describe(JsonFields& json, Machine& machine) {
   json("model", machine.cpu.model);
   json("cpu", machine.cpu.name);
   describe(json, machine.caches);
+  json("vector_bytes", machine.vector_bytes);
   json("online_cpus", machine.online_cpus);
   json("guest", machine.is_guest);
   json("counters", machine.has_counters);
@@ -132,12 +133,14 @@ static void transfer(JsonFields& json, Weight& weight) { json.row(Amount{weight.
 static void transfer(JsonFields& json, DataAddress& data) { json.row(data.process, Hex{data.address}); }
 static void transfer(JsonFields& json, Site& site) { json.row(site.address, site.code); }
 static void transfer(JsonFields& json, Segment& segment) { json.row(segment.offset, segment.size, segment.address); }
-static void transfer(JsonFields& json, FunctionSymbol& function) { json.row(function.size, function.name); }
+static void transfer(JsonFields& json, FunctionSymbol& function) {
+  json.row(function.size, function.name, function.producer);
+}
 static void transfer(JsonFields& json, CodePlace& place) { json.row(place.code, place.frames); }
 static void transfer(JsonFields& json, CallTree::Node& node) { json.row(node.parent, node.address); }
 
 static void transfer(JsonFields& json, CallTree::Stack& stack) {
-  json.row(stack.leaf, stack.activity, stack.system_call, Amount{stack.seconds});
+  json.row(stack.leaf, stack.activity, stack.system_call, Amount{stack.seconds}, stack.call_bytes);
 }
 
 static void describe(JsonFields& json, PerActivity& seconds) {
@@ -241,6 +244,11 @@ static void describe(JsonFields& json, Profile& profile) {
   });
   json("runs_s", profile.runs_s);
   json("seconds", profile.seconds);
+  json("paging", [&](JsonFields& paging) {
+    paging("faults", profile.paging.faults);
+    paging("resident_bytes", profile.paging.resident_bytes);
+    paging("huge_bytes", profile.paging.huge_bytes);
+  });
   json("modules", profile.modules);
   json("samples", profile.evidence.samples);
   json("undecodable", profile.evidence.undecodable);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -158,6 +159,37 @@ struct Hotspot {
   std::string advice;
 };
 
+// What a fix would save, of the run's CPU time.
+struct Gain {
+  double percent = 0;
+  double low = 0;
+  double high = 0;
+  double seconds = 0;
+};
+
+// A smaller gain is left out of the short report.
+constexpr double least_shown_gain_percent = 3;
+
+// A mechanism that slows some code, with its evidence and its fix.
+struct Diagnosis {
+  std::string mechanism;
+  Cause cause = Cause::unknown;
+  Frame frame{};  // where the user would edit; empty if it is about the whole program
+  std::string module{};
+  u64 address = 0;  // as the module's symbols count
+  std::string source{};
+  double seconds = 0;  // in the code that it is about
+  std::map<std::string, double> evidence{};
+  std::string seen{};
+  std::string fix{};
+  std::optional<Gain> gain{};
+  std::string check{};            // a command that confirms it
+  std::optional<u32> overlaps{};  // the index of an earlier diagnosis that saves the same time
+  std::string contradiction{};    // what the counters say against it
+
+  [[nodiscard]] double promised_percent() const { return gain ? gain->percent : 0; }
+};
+
 // How fast a hot loop or function runs. The counts are for one iteration or call.
 struct Speed {
   Frame frame;
@@ -269,6 +301,7 @@ struct Result {
   std::string located_by;   // the event that was sampled for the bottleneck's hot spots
   std::vector<Reason> reasons;
   std::vector<Part> parts;
+  std::vector<Diagnosis> diagnoses;
   std::vector<Hotspot> hotspots;
   std::vector<Speed> loops;
   std::vector<Speed> functions;

@@ -245,6 +245,34 @@ static void describe(JsonFields& json, Hotspot& spot) {
   json.or_null("advice", spot.advice);
 }
 
+static void describe(JsonFields& json, Gain& gain) {
+  json("percent", gain.percent);
+  json("low", gain.low);
+  json("high", gain.high);
+  json("seconds", Amount{gain.seconds});
+}
+
+void describe(JsonFields& json, Diagnosis& diagnosis) {
+  json("mechanism", diagnosis.mechanism);
+  json("cause", diagnosis.cause);
+  describe(json, diagnosis.frame);
+  json.or_null("module", diagnosis.module);
+  json("address", Hex{diagnosis.address});
+  json.or_null("source", diagnosis.source);
+  json("seconds", Amount{diagnosis.seconds});
+  json("evidence", [&](JsonFields& evidence) {
+    for (const Json& member : evidence.in().items()) diagnosis.evidence[member.key()];
+    for (auto& [key, value] : diagnosis.evidence) evidence(key, value);
+  });
+  json("seen", diagnosis.seen);
+  json("fix", diagnosis.fix);
+  json("gain", diagnosis.gain);
+  if (!json.is_reading()) json.out().member("data", nullptr);
+  json.or_null("check", diagnosis.check);
+  json("overlaps", diagnosis.overlaps);
+  json.or_null("contradiction", diagnosis.contradiction);
+}
+
 static void describe(JsonFields& json, Speed& speed) {
   describe(json, speed.frame);
   json("module", speed.module);
@@ -337,6 +365,7 @@ void describe_result(JsonFields& json, Result& result, std::string_view skipped,
   json.or_null("located_by", result.located_by);
   json("reasons", result.reasons);
   list("parts", result.parts);
+  json("diagnoses", result.diagnoses);
   json("hotspots", result.hotspots);
   json.only_if(!result.loops.empty(), "loops", result.loops);
   json.only_if(!result.functions.empty(), "functions", result.functions);

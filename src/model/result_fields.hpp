@@ -13,6 +13,7 @@ void transfer(JsonFields& json, PerCause& seconds);
 
 void describe(JsonFields& json, Finding& finding);
 void describe(JsonFields& json, Frame& frame);
+void describe(JsonFields& json, Diagnosis& diagnosis);
 void describe(JsonFields& json, CacheSizes& caches);
 void describe(JsonFields& json, SamplingSummary& sampling);
 

@@ -79,7 +79,8 @@ std::optional<TaskStatus> parse_stat(std::string_view text) {
                     .reaped_kernel_s = seconds(17),
                     .reaped_faults = number(11) + number(13),
                     .image = scramble(number(27)) ^ number(28),
-                    .cpu = fields.size() > 36 ? static_cast<int>(number(39)) : -1};
+                    .cpu = fields.size() > 36 ? static_cast<int>(number(39)) : -1,
+                    .resident_bytes = number(24) * static_cast<u64>(::sysconf(_SC_PAGESIZE))};
 }
 
 std::optional<ScheduleTimes> parse_schedstat(std::string_view text) {

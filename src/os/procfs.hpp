@@ -25,8 +25,9 @@ struct TaskStatus {
   double reaped_user_s = 0;  // of children that it has waited for
   double reaped_kernel_s = 0;
   u64 reaped_faults = 0;
-  u64 image = 0;  // changes at each exec
-  int cpu = -1;   // where it runs, waits to run, or last ran
+  u64 image = 0;           // changes at each exec
+  int cpu = -1;            // where it runs, waits to run, or last ran
+  u64 resident_bytes = 0;  // of its process
 };
 
 struct ScheduleTimes {

@@ -22,7 +22,8 @@ constexpr double sustained_share = 0.85;
 constexpr double shared_recovery = 0.3;
 constexpr double shared_fetch = 0.5;
 constexpr double retire_cycles = 1.0 / 8;
-constexpr double split_load_cycles = 6;     // that a load adds by crossing a line
+constexpr double split_load_cycles = 6;  // that a load adds by crossing a line
+constexpr double prefetches_in_flight = 7;
 constexpr double commit_cycles = 4;         // from a store's retiring until it is in the cache
 constexpr double microcode_cycles = 4;      // for which a locked operation has the front end to itself
 constexpr double contended_cycles = 100;    // to take a line from another core
@@ -32,12 +33,6 @@ double weighted(const PerLevel& shares, const PerLevel& cycles) {
   double sum = 0;
   for (std::size_t i = 0; i < shares.values.size(); ++i) sum += shares.values[i] * cycles.values[i];
   return sum;
-}
-
-// The least time between one taken branch and the next, even when both are predicted.
-double redirect_cycles(Flow flow, const CoreModel& model) {
-  if (flow == Flow::indirect_call || flow == Flow::indirect_jump) return 3;
-  return flow == Flow::call || flow == Flow::ret ? 2 : model.taken_branch;
 }
 
 // From one general register to another.
@@ -109,10 +104,14 @@ class Core {
     delay_ = 0;
     cause_ = Cause::executing;
     const Instruction& instruction = trace_.sites[step_.site].instruction;
+    edit_ = what_if_.edit_at(index);
+    if (edit_ == Edit::removed || (edit_ == Edit::in_register && instruction.work == Work::move))
+      return pass_on(instruction);
     const double dispatched = dispatch(instruction);
     double start = dispatched;
     for (const u8 id : instruction.reads.ids) start = std::max(start, ready_[id]);
-    if (instruction.accesses_memory()) start = std::max(start, access(instruction, dispatched));
+    if (instruction.accesses_memory())
+      start = std::max(start, edit_ == Edit::in_register ? stored_value() : access(instruction, dispatched));
     if (instruction.work != Work::move && start > dispatched + 1) {
       front_ = scheduler_.admit(front_);
       scheduler_.hold_until(start);
@@ -138,6 +137,19 @@ class Core {
  private:
   // Whether the what-if leaves this step with that cause.
   [[nodiscard]] bool has(Cause cause) const { return !what_if_.removes(cause, step_.site); }
+
+  [[nodiscard]] double stored_value() const {
+    return step_.store_distance == 0 ? 0 : completed_[index_ - step_.store_distance];
+  }
+
+  Retirement pass_on(const Instruction& instruction) {
+    double done = stored_value();
+    for (const u8 id : instruction.reads.ids) done = std::max(done, ready_[id]);
+    for (const u8 id : instruction.writes.ids) ready_[id] = done;
+    ready_[no_register] = 0;
+    completed_[index_] = done;
+    return {};
+  }
 
   // A core divides its window and its store queue between busy siblings.
   [[nodiscard]] std::size_t own_part(std::size_t entries) const {
@@ -185,6 +197,11 @@ class Core {
       // The prefetcher asks early, so only the bandwidth limits it, except where it must start again in a new page.
       stream_ = std::max(stream_, dispatched - latency) + transfer;
       return step_.enters_page ? std::max(stream_, asked + latency) : stream_;
+    }
+    if (edit_ == Edit::prefetched) {
+      // Page walks limit how many lines are on their way, before the miss buffers do.
+      stream_ = std::max(stream_, dispatched - latency) + latency / prefetches_in_flight;
+      return stream_;
     }
     if (hazard_.kind == Hazard::set_conflict)
       asked = crowded_set_ = std::max(asked, crowded_set_ + scale * model_.conflict);
@@ -250,7 +267,7 @@ class Core {
     const std::size_t source = index_ - step_.store_distance;
     const Instruction& store = trace_.instruction_at(source);
     if (load.memory.size <= store.memory.size || store.work == Work::string)
-      return completed_[source] + (has(Cause::l1) ? std::max(model_.forwarding, 1.0) : 1);
+      return completed_[source] + (has(Cause::l1) ? forwarding_to(load, model_) : 1);
     if (store.work != Work::locked) return completed_[source] + (has(Cause::l1) ? model_.failed_forwarding : 1);
     if (!has(Cause::sync)) return 0;
     delayed_by(Cause::sync, model_.failed_forwarding);
@@ -283,22 +300,22 @@ class Core {
     // Most cores have fewer ports for 64 bytes, or take two turns; and they divide 16 or 32 bytes at a time.
     const double turns = instruction.vector_bytes > 32 ? 1.5 : 1;
     const double divisions = std::max(instruction.vector_bytes / 16.0, 1.0);
+    const double latency = latency_of(instruction, model_);
     switch (instruction.work) {
-      case Work::simple: return on(integer_, slot_ / model_.integer_ports) + 1;
-      case Work::multiply: return on(multiplier_, 1) + 3;
-      case Work::vector: return on(vector_, turns / model_.vector_ports) + model_.vector;
+      case Work::simple: return on(integer_, slot_ / model_.integer_ports) + latency;
+      case Work::multiply: return on(multiplier_, 1) + latency;
+      case Work::vector: return on(vector_, turns / model_.vector_ports) + latency;
       case Work::floating:
-        return std::max(on(vector_, turns / model_.vector_ports), on(floating_, 1 / model_.floating_ports)) +
-               model_.floating;
+        return std::max(on(vector_, turns / model_.vector_ports), on(floating_, 1 / model_.floating_ports)) + latency;
       case Work::divide:
         if (!has(Cause::arithmetic)) return start + 1;
-        delayed_by(Cause::arithmetic, model_.divide);
-        return on(divider_, divisions * model_.divide / 3) + model_.divide;
+        delayed_by(Cause::arithmetic, latency);
+        return on(divider_, divisions * latency / 3) + latency;
       case Work::locked: return lock(dispatched, start);
       case Work::string: return on(integer_, 1);
       case Work::fence: return serialise(start, 2 * model_.locked);
       case Work::spin: return serialise(start, model_.spin);
-      default: return start + (is_copy(instruction) ? model_.move : 0);
+      default: return start + latency;
     }
   }
 
@@ -310,6 +327,7 @@ class Core {
   std::size_t index_ = 0;
   Step step_;
   StepHazard hazard_;
+  Edit edit_ = Edit::none;
   double slot_ = 1;   // the cycles that pass for each one in which this thread has the front end
   double delay_ = 0;  // the most that one cause added to this step
   Cause cause_ = Cause::executing;
@@ -352,7 +370,7 @@ std::vector<bool> in_removed_lock_routines(const DecodedTrace& trace, const What
   bool locks = false;
   for (std::size_t i = 0; i < trace.steps.size(); ++i) {
     const auto& [address, instruction] = trace.sites[trace.steps[i].site];
-    if (instruction.flow == Flow::call || instruction.flow == Flow::indirect_call) {
+    if (instruction.is_call()) {
       call = i;
       locks = false;
     }
@@ -367,6 +385,32 @@ std::vector<bool> in_removed_lock_routines(const DecodedTrace& trace, const What
 }
 
 }  // namespace
+
+double latency_of(const Instruction& instruction, const CoreModel& core) {
+  switch (instruction.work) {
+    case Work::simple: return 1;
+    case Work::multiply: return 3;
+    case Work::vector: return core.vector;
+    case Work::floating: return core.floating;
+    case Work::divide: return instruction.writes_vector() ? core.floating_divide : core.divide;
+    case Work::locked: return core.locked;
+    default: return is_copy(instruction) ? core.move : 0;
+  }
+}
+
+double forwarding_to(const Instruction& load, const CoreModel& core) {
+  return std::max(load.writes_vector() ? core.vector_forwarding : core.forwarding, 1.0);
+}
+
+double redirect_cycles(Flow flow, const CoreModel& core) {
+  if (flow == Flow::indirect_call || flow == Flow::indirect_jump) return 3;
+  return flow == Flow::call || flow == Flow::ret ? 2 : core.taken_branch;
+}
+
+double miss_cycles(Reach reach, const CoreModel& core, const Conditions& conditions) {
+  const double hit = core.latency[Level::l1];
+  return hit + conditions.miss_scale * (weighted(levels_of(reach, conditions.data_beyond), core.latency) - hit);
+}
 
 PerLevel levels_of(Reach reach, const PerLevel& beyond) {
   if (reach == Reach::beyond) return beyond;

@@ -18,6 +18,14 @@ struct Conditions {
   double width_share = 1;      // of the core that a busy SMT sibling leaves
 };
 
+// What a fix does to one step.
+enum class Edit : u8 {
+  none,
+  removed,      // it costs nothing, and passes its inputs on
+  in_register,  // its operand is no longer in memory
+  prefetched    // its line was asked for well before
+};
+
 // A change to chosen instructions: their accesses hit, their branches are predicted, their divisions take one cycle.
 class WhatIf {
  public:
@@ -31,11 +39,18 @@ class WhatIf {
     return ((everywhere_ | (site < by_site_.size() ? by_site_[site] : 0)) & bit(cause)) != 0;
   }
 
+  void edit(std::size_t step, Edit how) {
+    if (step >= edits_.size()) edits_.resize(2 * step + 1);
+    edits_[step] = how;
+  }
+  [[nodiscard]] Edit edit_at(std::size_t step) const { return step < edits_.size() ? edits_[step] : Edit::none; }
+
  private:
   static u32 bit(Cause cause) { return 1U << static_cast<unsigned>(cause); }
 
   u32 everywhere_ = 0;
   std::vector<u32> by_site_;
+  std::vector<Edit> edits_;
 };
 
 struct Retirement {
@@ -47,6 +62,15 @@ struct Retirement {
 // One for each step.
 std::vector<Retirement> simulate(const DecodedTrace& trace, const CoreModel& core, const Conditions& conditions,
                                  const WhatIf& what_if = {});
+
+// From an instruction's last input to its result, not counting its access to memory.
+double latency_of(const Instruction& instruction, const CoreModel& core);
+// From a store's value to a load's.
+double forwarding_to(const Instruction& load, const CoreModel& core);
+// The least time between one taken branch and the next, even when both are predicted.
+double redirect_cycles(Flow flow, const CoreModel& core);
+// That a miss takes, as fitted to the run.
+double miss_cycles(Reach reach, const CoreModel& core, const Conditions& conditions);
 
 // The levels that serve one access.
 PerLevel levels_of(Reach reach, const PerLevel& beyond);

@@ -146,6 +146,12 @@ const std::vector<DieRange>& DebugInfo::units() {
   return ranges;
 }
 
+std::string DebugInfo::producer_at(u64 address) {
+  std::optional<Dwarf_Die> unit = die_at(units(), address);
+  const char* producer = unit ? text_of(*unit, DW_AT_producer) : nullptr;
+  return producer == nullptr ? "" : producer;
+}
+
 std::vector<Frame> DebugInfo::frames_at(u64 address) {
   std::vector<Frame> frames(1);
   if (std::optional<Dwarf_Die> unit = die_at(units(), address)) {

@@ -21,6 +21,8 @@ class DebugInfo {
 
   // The innermost inlined frame first. Whatever the file does not say is left empty.
   std::vector<Frame> frames_at(u64 address);
+  // The compiler of the code there, with the flags that it recorded; empty if unknown.
+  std::string producer_at(u64 address);
   [[nodiscard]] const Symbol* function_at(u64 address) const;
   // Why debug information that was needed so far could not be used.
   [[nodiscard]] const std::optional<Problem>& problem() const { return problem_; }

@@ -36,6 +36,10 @@ std::vector<Frame> ModuleNames::frames_at(u64 offset) {
   return debug_ ? debug_->frames_at(address_in(segments_, offset).value_or(offset)) : std::vector<Frame>{};
 }
 
+std::string ModuleNames::producer_at(u64 offset) {
+  return debug_ ? debug_->producer_at(address_in(segments_, offset).value_or(offset)) : "";
+}
+
 std::string ModuleNames::source_text(const std::string& file) const {
   struct stat status {};
   const bool is_as_built = file.starts_with('/') && ::stat(file.c_str(), &status) == 0 && status.st_mtime <= built_;

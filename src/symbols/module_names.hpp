@@ -21,6 +21,7 @@ class ModuleNames {
   [[nodiscard]] std::optional<Symbol> function_at(u64 offset) const;
   // The innermost inlined function first. Slow the first time for each compilation unit.
   std::vector<Frame> frames_at(u64 offset);
+  std::string producer_at(u64 offset);
   // Empty unless the file is on disk and no newer than the module: after an edit, its lines may have moved.
   [[nodiscard]] std::string source_text(const std::string& file) const;
 

@@ -229,9 +229,12 @@ void count_signals(double seconds) {
 // A loop in memory that no file backs, which it names in a perf map if asked to.
 void generated_code(double seconds, bool named) {
 #if defined(__x86_64__)
-  constexpr std::array<std::uint8_t, 9> code{0x48, 0x8B, 0x3F, 0xFF, 0xCE, 0x75, 0xF9, 0xC3};  // rdi = *rdi, esi times
+  // rdi = ****rdi, esi times. With one load, the loop's own branch would take half of the time on some cores.
+  constexpr std::array<std::uint8_t, 17> code{0x48, 0x8B, 0x3F, 0x48, 0x8B, 0x3F, 0x48, 0x8B, 0x3F,
+                                              0x48, 0x8B, 0x3F, 0xFF, 0xCE, 0x75, 0xF0, 0xC3};
 #else
-  constexpr std::array<std::uint32_t, 4> code{0xF9400000, 0x71000421, 0x54FFFFC1, 0xD65F03C0};
+  constexpr std::array<std::uint32_t, 7> code{0xF9400000, 0xF9400000, 0xF9400000, 0xF9400000,
+                                              0x71000421, 0x54FFFF61, 0xD65F03C0};
 #endif
   auto* page =
       static_cast<char*>(mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -240,7 +243,7 @@ void generated_code(double seconds, bool named) {
   std::cout << getpid() << '\n';
   if (named)
     std::ofstream{"/tmp/perf-" + std::to_string(getpid()) + ".map"} << static_cast<void*>(page)
-                                                                    << " 10 JS:*walk list\r\n";
+                                                                    << " 20 JS:*walk list\r\n";
   void* self = &self;
   for (const Deadline deadline{seconds}; deadline.is_ahead();)
     reinterpret_cast<void (*)(void*, int)>(page)(self, 100'000);

@@ -113,7 +113,17 @@ bool TracingPolicy::may_interrupt(ThreadId id) {
     history.devices_checked_s = now;
     history.has_device = has_endless_device(id.thread);
   }
-  if ((reads_much && history.has_device) || (writes_much && has_blocked && !is_first))
+  if (has_blocked) history.blocked_s = now;
+  if (writes_much) history.wrote_much_s = now;
+  // A write is counted only when it ends, which may be some looks after it blocked.
+  const bool writes_block =
+      (writes_much || has_blocked) && now - std::min(history.blocked_s, history.wrote_much_s) < 0.02;
+  // The first look covers the thread's whole life, so it is watched a while to see whether it still does that.
+  if (writes_block && is_first) {
+    history.watched_until_s = now + 0.1;
+    history.blocked_s = history.wrote_much_s = 0;
+  }
+  if ((reads_much && history.has_device) || (writes_block && !is_first))
     history.spared_until_s = std::max(history.spared_until_s, now + spared_after_transfer_s);
   // Its filter may forbid restart_syscall, which the kernel calls after a stop in a sleep.
   const bool has_own_filter = seccomp_in(status) > own_seccomp_;
@@ -121,7 +131,8 @@ bool TracingPolicy::may_interrupt(ThreadId id) {
   const bool is_spared = now < history.spared_until_s;
   if (is_spared) spare(id, Untraceable::transferring);
   return allows_ptrace_ && !has_own_filter && !is_spared && !is_first && !has_blocked &&
-         field(status, "State").value_or("").starts_with('R') && may_trace(id, status, false);
+         now >= history.watched_until_s && field(status, "State").value_or("").starts_with('R') &&
+         may_trace(id, status, false);
 }
 
 void TracingPolicy::note_stop(ThreadId id, std::optional<long> system_call) {

@@ -40,8 +40,11 @@ class TracingPolicy {
   struct History {
     CallCounts counts;
     double asked_s = 0;
+    double watched_until_s = 0;
     double spared_until_s = 0;
     double spared_for_s = 0;  // after the last stop inside a call
+    double blocked_s = 0;     // when it was last seen to have blocked
+    double wrote_much_s = 0;  // and to have made large writes
     double devices_checked_s = 0;
     bool has_device = false;
     bool has_blocked_signals = false;

@@ -194,6 +194,7 @@ constexpr auto patterns = std::to_array<Pattern>({
     {0x1F000000, 0x10000000, [](u32 w, Instruction& out) { compute(out, Work::simple, x(w, 0), {}); }},
     {0x1F000000, 0x11000000, [](u32 w, Instruction& out) {
        compute(out, Work::simple, bit(w, 29) ? x(w, 0) : x_or_sp(w, 0), {x_or_sp(w, 5)});
+       out.adds = true;
        sets_flags_if(bit(w, 29), out);
      }},
     {0x1F800000, 0x12000000, [](u32 w, Instruction& out) {
@@ -207,6 +208,7 @@ constexpr auto patterns = std::to_array<Pattern>({
     {0x7FE0FFE0, 0x2A0003E0, [](u32 w, Instruction& out) { compute(out, Work::move, x(w, 0), {x(w, 16)}); }},
     {0x1E000000, 0x0A000000, [](u32 w, Instruction& out) {
        compute(out, Work::simple, x(w, 0), {x(w, 5), x(w, 16)});
+       out.adds = bit(w, 24);
        sets_flags_if(bit(w, 24) ? bit(w, 29) : bits(w, 29, 2) == 3, out);
      }},
     {0x1FE00000, 0x1A400000, [](u32 w, Instruction& out) {  // conditional compare

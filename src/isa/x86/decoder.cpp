@@ -104,6 +104,12 @@ bool clears_register(const Decoded& decoded, const Instruction& known) {
 
 bool fuses(ZydisMnemonic mnemonic) { return mnemonic == ZYDIS_MNEMONIC_CMP || mnemonic == ZYDIS_MNEMONIC_TEST; }
 
+bool adds(ZydisMnemonic mnemonic) {
+  constexpr std::array all{ZYDIS_MNEMONIC_ADD, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_INC, ZYDIS_MNEMONIC_DEC,
+                           ZYDIS_MNEMONIC_LEA};
+  return std::ranges::count(all, mnemonic) > 0;
+}
+
 void add_register(Instruction& known, const ZydisDecodedOperand& operand) {
   u8 id = register_id(operand.reg.value);
   if (id >= first_vector_register && id < first_mask_register)
@@ -214,6 +220,7 @@ Instruction classify(const Decoded& decoded) {
   known.length = raw.length;
   known.flow = flow_of(decoded);
   known.fuses = fuses(raw.mnemonic);
+  known.adds = adds(raw.mnemonic);
   if (raw.mnemonic != ZYDIS_MNEMONIC_NOP) {
     for (const ZydisDecodedOperand& operand : decoded.operands()) {
       if (operand.type == ZYDIS_OPERAND_TYPE_REGISTER) add_register(known, operand);

@@ -1,0 +1,189 @@
+#include "analyse/accesses.hpp"
+
+#include <cmath>
+#include <cstdlib>
+
+#include "simulate/caches.hpp"
+#include "simulate/footprint.hpp"
+
+namespace whystall {
+namespace {
+
+// What one load or store did in a scope.
+struct AccessSite {
+  CodeAddress address{};
+  const Instruction* instruction = nullptr;
+  double executions = 0;
+  double misses = 0;
+  std::vector<i64> steps{};     // between its addresses within a visit
+  std::vector<i64> shifts{};    // between the first addresses of successive visits
+  std::vector<u64> firsts{};    // of each visit
+  std::optional<u64> anchor{};  // in one iteration that is the same for all sites
+  EnumArray<AccessPattern, 6> patterns{};
+};
+
+void add_accesses(const Passage& passage, bool sets_anchors, const TraceModel& model,
+                  std::map<CodeAddress, AccessSite>& sites) {
+  struct Last {
+    u16 visit = 0;
+    u64 first = 0;
+    u64 data = 0;
+  };
+  std::map<CodeAddress, Last> lasts;
+  // The iteration after the first has all of its accesses, unless the visit ends there.
+  const auto whole = std::ranges::find_if(passage.moments, [&](const Moment& each) { return each.visit == 1; });
+  const bool ends_soon = whole != passage.moments.end() && whole->iteration < 4;
+  const int anchored = (ends_soon ? whole->iteration : 0) + 2;
+  for (const Moment& moment : passage.moments) {
+    if (moment.data == 0) continue;
+    AccessSite& site = sites.try_emplace(moment.address, AccessSite{moment.address, moment.instruction}).first->second;
+    site.executions += 1;
+    site.misses += moment.misses() ? 1 : 0;
+    if (sets_anchors && moment.iteration == anchored) site.anchor = moment.data;
+    const auto [entry, is_new] = lasts.try_emplace(moment.address, Last{moment.visit, moment.data});
+    Last& last = entry->second;
+    if (is_new) site.patterns.add(model.sites[moment.step.site].behaviour.patterns, 1);
+    if (!is_new && last.visit == moment.visit) site.steps.push_back(static_cast<i64>(moment.data - last.data));
+    if (is_new || last.visit != moment.visit) site.firsts.push_back(moment.data);
+    if (last.visit != moment.visit) {
+      if (last.visit > 0) site.shifts.push_back(static_cast<i64>(moment.data - last.first));  // the first is cut off
+      last.first = moment.data;
+    }
+    last.visit = moment.visit;
+    last.data = moment.data;
+  }
+}
+
+// The value that at least that share of them have, which must be over a half.
+template <class T>
+std::optional<T> usual_value(std::vector<T> values, double least_share) {
+  if (values.empty()) return std::nullopt;
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return share(std::ranges::count(values, *middle), values.size()) >= least_share ? std::optional{*middle}
+                                                                                  : std::nullopt;
+}
+
+using Offsets = std::map<u64, u64>;  // the size of the access at each
+
+// How many times the same pattern of offsets repeats within one stride, as it does in an unrolled loop.
+u64 copies_in(const Offsets& offsets, u64 stride) {
+  for (u64 copies = offsets.size(); copies > 1; --copies) {
+    const auto repeats = [&](const auto& each) { return offsets.contains((each.first + stride / copies) % stride); };
+    if (stride % copies == 0 && std::ranges::all_of(offsets, repeats)) return copies;
+  }
+  return 1;
+}
+
+void find_visits(const AccessSite& site, Stream& stream) {
+  if (const std::optional<i64> shift = usual_value(site.shifts, 0.6)) {
+    const auto bytes = static_cast<u64>(std::abs(*shift));
+    stream.walks_columns = bytes > 0 && bytes < std::min(stream.step_bytes, line_bytes);
+    stream.moves_on = bytes >= line_bytes;
+    return;
+  }
+  // The visits outlast the traces. A column is at another place in the row each time, and a field is not.
+  std::vector<u64> places = site.firsts;
+  for (u64& place : places) place %= stream.step_bytes;
+  stream.walks_columns = site.shifts.size() < 4 && places.size() > 1 && !usual_value(places, 0.6);
+  stream.moves_on = site.misses > 0;
+}
+
+Stream stream_of(const std::vector<const AccessSite*>& sites, u64 stride) {
+  Stream stream;
+  Offsets offsets;
+  for (const AccessSite* site : sites) {
+    const MemoryOperand& memory = site->instruction->memory;
+    u64& size = offsets[site->anchor.value_or(0) - sites.front()->anchor.value_or(0)];
+    size = std::max<u64>(size, memory.size);
+    stream.sites.insert(site->address);
+    stream.misses += site->misses;
+    stream.widest_bytes = std::max<u64>(stream.widest_bytes, memory.size);
+    stream.loads = stream.loads || memory.reads;
+    stream.stores = stream.stores || memory.writes;
+  }
+  if (stride == 0) return stream;
+  stream.elements = copies_in(offsets, stride);
+  stream.step_bytes = stride / stream.elements;
+  std::set<u64> lines;
+  for (const auto& [offset, size] : offsets) {
+    if (offset >= stream.step_bytes) break;
+    stream.used_bytes += size;
+    lines.insert(offset / line_bytes);
+  }
+  stream.used_bytes = std::min(stream.used_bytes, stream.step_bytes);
+  stream.fetched_bytes = std::min<u64>(stream.step_bytes, lines.size() * line_bytes);
+  find_visits(*sites.front(), stream);
+  return stream;
+}
+
+void add_streams(std::vector<const AccessSite*> sites, u64 stride, std::vector<Stream>& streams) {
+  std::ranges::stable_sort(sites, {}, &AccessSite::anchor);
+  for (auto first = sites.begin(); first != sites.end();) {
+    const auto end = std::find_if(first + 1, sites.end(), [&](const AccessSite* site) {
+      return !(*first)->anchor || site->anchor.value_or(0) - *(*first)->anchor >= std::max<u64>(stride, 1);
+    });
+    streams.push_back(stream_of({first, end}, stride));
+    first = end;
+  }
+}
+
+// If every line of every page were used, so many pairs of the lines that were seen would share a page by chance.
+void measure_scatter(const Scope& scope, const SeenAddresses& seen, Scatter& scatter) {
+  scatter.footprint_bytes = footprint_of(scatter.sites, seen);
+  std::map<u64, std::set<u64>> pages;
+  for (const Passage& passage : scope.passages) {
+    for (const Moment& moment : passage.moments) {
+      if (moment.misses() && scatter.sites.contains(moment.address))
+        pages[moment.data / line_bytes / page_lines].insert(moment.data / line_bytes);
+    }
+  }
+  double lines = 0;
+  double pairs = 0;
+  for (const auto& [page, its_lines] : pages) {
+    lines += static_cast<double>(its_lines.size());
+    pairs += static_cast<double>(its_lines.size() * (its_lines.size() - 1)) / 2;
+  }
+  const double by_chance = share(lines * lines / 2, scatter.footprint_bytes / (page_lines * line_bytes));
+  if (by_chance >= 12) scatter.lines_per_page = std::lerp(1.0, double{page_lines}, std::min(pairs / by_chance, 1.0));
+}
+
+}  // namespace
+
+double footprint_of(const std::set<CodeAddress>& sites, const SeenAddresses& seen) {
+  std::vector<DataAddress> addresses;
+  for (const CodeAddress site : sites) {
+    if (const auto found = seen.find(site); found != seen.end()) append(addresses, found->second.items());
+  }
+  return data_footprint(std::move(addresses));
+}
+
+Accesses accesses_in(const Scope& scope, const std::vector<TraceModel>& models, const SeenAddresses& seen) {
+  std::map<CodeAddress, AccessSite> sites;
+  for (const Passage& passage : scope.passages)
+    add_accesses(passage, &passage == scope.passages.data(), models[passage.model], sites);
+  Accesses found;
+  std::map<i64, std::vector<const AccessSite*>> by_stride;
+  for (const auto& [address, site] : sites) {
+    const bool is_prefetch = site.instruction->work == Work::prefetch;
+    if (const std::optional<i64> stride = site.steps.size() >= 8 ? usual_value(site.steps, 0.75) : std::nullopt) {
+      if (!is_prefetch && std::abs(*stride / 2) < i64{1} << 40) by_stride[*stride].push_back(&site);
+      continue;
+    }
+    found.are_all_steady = found.are_all_steady && site.executions < 0.02 * scope.iterations();
+    const AccessPattern pattern = site.patterns.largest();
+    if (site.misses < 0.02 * site.executions || pattern == AccessPattern::streaming || pattern == AccessPattern::shared)
+      continue;
+    Scatter& loads = pattern == AccessPattern::dependent ? found.dependent : found.independent;
+    Scatter& scatter = is_prefetch ? found.prefetched : loads;
+    scatter.sites.insert(address);
+    scatter.misses += site.misses;
+  }
+  for (auto& [stride, its_sites] : by_stride)
+    add_streams(std::move(its_sites), static_cast<u64>(std::abs(stride)), found.streams);
+  for (Scatter* scatter : {&found.dependent, &found.independent, &found.prefetched})
+    measure_scatter(scope, seen, *scatter);
+  return found;
+}
+
+}  // namespace whystall

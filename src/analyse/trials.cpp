@@ -1,0 +1,86 @@
+#include "analyse/trials.hpp"
+
+#include <cmath>
+
+namespace whystall {
+
+void Altered::make_hit(const Moment& moment) {
+  Step& step = trace.steps[moment.index];
+  step.data = Reach::l1;
+  step.line_distance = 0;
+  if (!trace.hazards.empty()) trace.hazards[moment.index] = {};
+}
+
+void Altered::make_streaming(const Moment& moment) {
+  make_hit(moment);
+  Step& step = trace.steps[moment.index];
+  step.data = moment.step.data;
+  step.streaming = true;
+  step.enters_page = false;
+}
+
+Trials::Trials(const std::vector<TraceModel>& models, const CoreModel& core, std::vector<double> real_cycles,
+               double user_s, u64 samples)
+    : models_{models}, core_{core}, real_cycles_{std::move(real_cycles)}, user_s_{user_s}, samples_{samples} {}
+
+Trials::Cycles Trials::simulated(const Passage& passage) {
+  const TraceModel& model = models_[passage.model];
+  std::vector<float>& gaps = gaps_[passage.model];
+  if (gaps.empty()) {
+    for (const Retirement& each : simulate(model.decoded, core_, model.conditions))
+      gaps.push_back(static_cast<float>(each.gap));
+  }
+  Cycles cycles;
+  for (const float gap : gaps) cycles.trace += double{gap};
+  for (const Moment& moment : passage.moments) cycles.passage += double{gaps[moment.index]};
+  return cycles;
+}
+
+double Trials::cycles_of(const Scope& scope) {
+  double rate = 0;  // of iterations, so that each passage counts by its time
+  for (const Passage& passage : scope.passages) {
+    const Cycles cycles = simulated(passage);
+    rate +=
+        passage.share * share(passage.iterations(), real_cycles_[passage.model] * share(cycles.passage, cycles.trace));
+  }
+  return share(scope.share, rate);
+}
+
+Saving Trials::run(const Scope& scope, Cause cause, double doubt, const Alteration& alter) {
+  double mean = 0;
+  double squares = 0;
+  double unexplained = 0;
+  for (const Passage& passage : scope.passages) {
+    const TraceModel& model = models_[passage.model];
+    Altered altered{model.decoded, model.conditions};
+    alter(passage, altered);
+    const Cycles before = simulated(passage);
+    double saved = before.trace - altered.extra_cycles;
+    for (const Retirement& each : simulate(altered.trace, core_, altered.conditions, altered.what_if))
+      saved -= each.gap;
+    const double simulated_part = std::min(share(saved, before.passage), 0.99);
+    // The real speed has told which causes cost more or less than the model's figures say.
+    const double stretch = share(model.cycles.sum() * (1 - model.unexplained), before.trace);
+    const double explained_part = simulated_part * share(model.factors[cause], stretch);
+    // Time that the model lacks is the fix's to save only as far as its mechanism rules the rest.
+    double part = explained_part * std::lerp(1.0, std::min(explained_part, 1.0), model.unexplained);
+    // What is left will hardly beat the model, however fast the code really was.
+    part = std::min(part, 1 - 0.85 * (1 - simulated_part) * share(before.trace, real_cycles_[passage.model]));
+    part = std::clamp(part, -1.0, 0.99);
+    const double weight = passage.share / scope.share;
+    mean += weight * part;
+    squares += weight * part * part;
+    unexplained += weight * model.unexplained;
+  }
+  const double scatter =
+      2 * std::sqrt(std::max(squares - mean * mean, 0.0) / static_cast<double>(scope.passages.size()));
+  mean = std::max(mean, 0.0);
+  const double error = std::hypot(mean * std::hypot(doubt, unexplained / 2), scatter);
+  const double margin = sampling_margin(scope.share, samples_);
+  return {.seconds = user_s_ * scope.share * mean,
+          .low = user_s_ * std::max(scope.share * mean - std::hypot(scope.share * error, mean * margin), 0.0),
+          .high = user_s_ * std::min(scope.share + margin, 1.0) * std::min(mean + error, std::lerp(mean, 1.0, 0.7)),
+          .cycles_after = cycles_of(scope) * (1 - mean)};
+}
+
+}  // namespace whystall

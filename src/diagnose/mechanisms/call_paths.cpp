@@ -1,0 +1,58 @@
+#include "diagnose/mechanisms/call_paths.hpp"
+
+#include "diagnose/mechanisms/origin.hpp"
+
+namespace whystall {
+
+CallPaths::CallPaths(const Profile& profile, CodeMap& code)
+    : tree_{profile.calls}, code_{code}, allocator_nodes_(tree_.nodes.size()) {
+  std::unordered_map<CodeAddress, bool> allocates;  // by function
+  for (u32 node = 1; node < tree_.nodes.size(); ++node) {
+    const auto [parent, address] = tree_.nodes[node];
+    const auto [known, is_new] = allocates.try_emplace(code.function_of(address));
+    if (is_new) {
+      const std::string_view name = name_at(address);
+      known->second = is_routine("allocate", name) || is_routine("free", name) || is_routine("grow", name) ||
+                      is_routine("collect", name);
+    }
+    allocator_nodes_[node] = allocator_nodes_[parent] == 0 && known->second ? node : allocator_nodes_[parent];
+  }
+  for (const CallTree::Stack& stack : tree_.stacks) {
+    if (stack.activity == Activity::user)
+      allocating_s_[code.function_of(tree_.nodes[stack.leaf].address)] +=
+          allocator_nodes_[stack.leaf] != 0 ? stack.seconds : -stack.seconds;
+  }
+}
+
+std::string_view CallPaths::name_at(CodeAddress address) const {
+  const FunctionSymbol* function = code_.module_at(address).function_at(offset_of(address));
+  return function != nullptr ? std::string_view{function->name} : std::string_view{};
+}
+
+bool CallPaths::is_in_allocator(CodeAddress address) const {
+  const auto found = allocating_s_.find(code_.function_of(address));
+  return found != allocating_s_.end() && found->second > 0;
+}
+
+CodeAddress CallPaths::own_frame(u32 node) {
+  const CodeAddress innermost = tree_.nodes[node].address;
+  const Location& location = code_.locate(innermost);
+  if (location.is_own_source()) return innermost;
+  const std::optional<CodeAddress> caller = code_.nearest_own_caller(tree_.frames_of(node));
+  return caller && (location.in_system_library || code_.locate(*caller).is_own_source()) ? *caller : innermost;
+}
+
+CodeAddress CallPaths::line_to_edit(CodeAddress address) {
+  if (code_.locate(address).is_own_source()) return address;
+  const CodeAddress function = code_.function_of(address);
+  std::map<CodeAddress, double> callers;
+  for (const CallTree::Stack& stack : tree_.stacks) {
+    const CodeAddress leaf = tree_.nodes[stack.leaf].address;
+    if (stack.activity != Activity::user || code_.function_of(leaf) != function) continue;
+    const CodeAddress own = own_frame(stack.leaf);
+    callers[own == leaf && !code_.locate(own).is_own_source() ? address : own] += stack.seconds;
+  }
+  return callers.empty() ? address : heaviest(callers);
+}
+
+}  // namespace whystall

@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+
+#include "analyse/hotspots.hpp"
+#include "diagnose/mechanisms/mechanisms.hpp"
+
+namespace whystall {
+
+double Examination::charged(CodeAddress site, Cause cause) const {
+  const auto found = estimate.charges.find({site, cause});
+  return found == estimate.charges.end() ? 0 : found->second.share;
+}
+
+CodeAddress Examination::most_charged(const std::set<CodeAddress>& sites, Cause cause) const {
+  return std::ranges::max(sites, {}, [&](CodeAddress site) { return charged(site, cause); });
+}
+
+std::string Examination::mnemonic_of(const Instruction& instruction) const {
+  const std::string text = decoder_for(profile.instruction_set).value().print(code_of(instruction).bytes(), 0);
+  const auto [first, rest] = cut(text, ' ');
+  return first == "lock" ? "lock " + std::string{cut(rest, ' ').first} : std::string{first};
+}
+
+std::string Examination::listing_of(const Scope& scope, const Chain& chain) const {
+  constexpr std::size_t most_listed = 200;
+  std::vector<std::string> names;
+  std::map<std::string, int> counts;
+  for (const CodeAddress site : std::span{chain.sites}.first(std::min(chain.sites.size(), most_listed))) {
+    const Instruction& instruction = *scope.instruction_at(site);
+    std::string name = mnemonic_of(instruction);
+    if (instruction.work == Work::move) name = instruction.memory.reads ? "load" : "store";
+    if (++counts[name] == 1) names.push_back(name);
+  }
+  for (std::string& name : names) {
+    if (counts[name] > 1 && chain.sites.size() <= most_listed) name = fmt::format("{} x {}", counts[name], name);
+  }
+  return enumerate(names);
+}
+
+bool Examination::is_stack_register(u8 id) const {
+  return id == (profile.instruction_set == InstructionSet::arm64 ? 31 : 4);
+}
+bool Examination::is_frame_register(u8 id) const {
+  return id == (profile.instruction_set == InstructionSet::arm64 ? 29 : 5);
+}
+
+double Examination::scale_of(Activity activity) const {
+  const Cause cause = cause_of(activity);
+  return share(seconds_with_stacks(profile, time, cause), seconds_of(profile.seconds, cause));
+}
+
+const Recurrence* HotCode::recurrence(Recurrence::Kind kind) const {
+  if (!recurrences) return nullptr;
+  const auto found = std::ranges::find(*recurrences, kind, &Recurrence::kind);
+  return found == recurrences->end() ? nullptr : &*found;
+}
+
+bool HotCode::is_parallel() const {
+  return recurrences && std::ranges::all_of(*recurrences, [](const Recurrence& each) {
+           return each.kind == Recurrence::Kind::counter || each.kind == Recurrence::Kind::reduction;
+         });
+}
+
+std::set<CodeAddress> sites_in(const std::map<CodeAddress, double>& tally) {
+  std::set<CodeAddress> sites;
+  for (const auto& [site, count] : tally) sites.insert(site);
+  return sites;
+}
+
+void leave_streaming(const std::set<CodeAddress>& sites, double left, const Passage& passage, Altered& altered) {
+  Every still_misses{left};
+  for (const Moment& moment : passage.moments) {
+    if (sites.contains(moment.address))
+      moment.misses() && still_misses() ? altered.make_streaming(moment) : altered.make_hit(moment);
+  }
+}
+
+}  // namespace whystall

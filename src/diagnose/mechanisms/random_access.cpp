@@ -1,0 +1,72 @@
+// Independent accesses miss at addresses that no prefetcher foresees.
+#include <bit>
+#include "diagnose/mechanisms/mechanisms.hpp"
+
+namespace whystall {
+namespace {
+
+// Twice what covers one miss, since latencies vary, and being early costs little.
+double prefetch_distance(double latency, double cycles_after) {
+  return static_cast<double>(std::bit_ceil(static_cast<u32>(std::clamp(2 * share(latency, cycles_after), 4.0, 64.0))));
+}
+
+Saving by_prefetching(const Examination& run, const HotCode& hot) {
+  constexpr double added_instructions = 4;
+  return run.trials.run(hot.scope, Cause::memory, 0.25, [&](const Passage& passage, Altered& altered) {
+    for (const Moment& moment : passage.moments) {
+      if (!moment.misses() || !hot.accesses.independent.sites.contains(moment.address)) continue;
+      altered.what_if.edit(moment.index, Edit::prefetched);
+      altered.extra_cycles += added_instructions / run.core.width;
+    }
+  });
+}
+
+// The pass that sorts the work into buckets costs too.
+Saving by_partitioning(const Examination& run, const HotCode& hot) {
+  constexpr double sorting_cycles = 8;
+  return run.trials.run(hot.scope, Cause::memory, 0.45, [&](const Passage& passage, Altered& altered) {
+    for (const Moment& moment : passage.moments) {
+      if (moment.step.data != Reach::beyond || !hot.accesses.independent.sites.contains(moment.address)) continue;
+      altered.make_hit(moment);
+      altered.trace.steps[moment.index].data = Reach::l2;
+      altered.extra_cycles += sorting_cycles;
+    }
+  });
+}
+
+}  // namespace
+
+Candidates random_access(const Examination& run, const HotCode& hot) {
+  const bool is_prefetched = hot.accesses.prefetched.misses > hot.accesses.independent.misses;
+  const Scatter& scatter = is_prefetched ? hot.accesses.prefetched : hot.accesses.independent;
+  if (scatter.sites.empty()) return {};
+  const double latency = miss_cycles(Reach::beyond, run.core, run.trials.conditions_of(hot.scope.passages.front()));
+  Candidate found{.mechanism = "random-access",
+                  .variant = "prefetched",
+                  .cause = Cause::memory,
+                  .place = run.most_charged(scatter.sites, Cause::memory),
+                  .evidence = {{"footprint_bytes", scatter.footprint_bytes},
+                               {"misses", scatter.misses / hot.scope.iterations()},
+                               {"latency_cycles", latency},
+                               {"l2_bytes", static_cast<double>(run.core.caches.l2_bytes)}}};
+  if (is_prefetched) return {found};
+  // Only a loop that runs for long can look ahead.
+  const bool can_look_ahead = hot.scope.loop && hot.scope.trips() >= 16;
+  found.variant = can_look_ahead ? "prefetch" : "no-loop";
+  found.saving = by_prefetching(run, hot);
+  if (!can_look_ahead) {
+    found.saving = saving_of(found.saving->seconds, 0, 0.5, 1);
+    return {found};
+  }
+  // Where the core overlaps the misses already, only fewer of them help.
+  const Saving partitioned = by_partitioning(run, hot);
+  if (partitioned.seconds > 2.5 * found.saving->seconds) {
+    found.variant = "partition";
+    found.saving = partitioned;
+    return {found};
+  }
+  found.evidence["prefetch_distance"] = prefetch_distance(latency, found.saving->cycles_after);
+  return {found};
+}
+
+}  // namespace whystall

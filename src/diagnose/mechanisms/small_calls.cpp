@@ -1,0 +1,56 @@
+// Each system call has a fixed cost, which is nearly all of a small one.
+#include "diagnose/mechanisms/mechanisms.hpp"
+
+namespace whystall {
+namespace {
+
+// A transfer of this size costs about as much as the call that makes it.
+constexpr double break_even_bytes = 4096;
+constexpr u32 largest_small_bytes = 1024;
+
+struct Calling {
+  double seconds = 0;
+  std::map<u32, double> sizes;
+};
+
+}  // namespace
+
+Candidates small_calls(const Examination& run) {
+  const CallTree& tree = run.profile.calls;
+  std::map<std::pair<CodeAddress, std::string>, Calling> lines;
+  for (const CallTree::Stack& stack : tree.stacks) {
+    // The library's wrapper goes with its call.
+    if (stack.activity != Activity::system_call && stack.activity != Activity::user) continue;
+    std::string_view name = run.paths.name_at(tree.nodes[stack.leaf].address);
+    for (const std::string_view prefix : {"__GI_", "__libc_", "__"})
+      name.remove_prefix(name.starts_with(prefix) ? prefix.size() : 0);
+    if (!stack.system_call.empty()) name = stack.system_call;
+    const bool is_transfer = is_routine("transfer", name);
+    if ((!is_transfer && !is_routine("trivial-call", name)) || (is_transfer && stack.call_bytes > largest_small_bytes))
+      continue;
+    Calling& line = lines[{run.paths.own_frame(stack.leaf), std::string{name}}];
+    line.seconds += stack.seconds * run.scale_of(stack.activity);
+    if (stack.activity == Activity::system_call && (stack.call_bytes > 0 || !is_transfer))
+      line.sizes[is_transfer ? stack.call_bytes : 0] += stack.seconds;
+  }
+  Candidates found;
+  for (const auto& [key, line] : lines) {
+    if (line.sizes.empty()) continue;
+    const double bytes = heaviest(line.sizes);
+    Candidate& each =
+        found.emplace_back(Candidate{.mechanism = "small-calls",
+                                     .variant = "trivial",
+                                     .cause = Cause::kernel,
+                                     .place = key.first,
+                                     .evidence = {{"call_percent", 100 * share(line.seconds, run.time.cpu_s())}},
+                                     .terms = {{"call", key.second}},
+                                     .seconds = line.seconds});
+    if (bytes == 0) continue;
+    each.variant = contains(key.second, "write") || contains(key.second, "send") ? "write" : "read";
+    each.evidence["call_bytes"] = bytes;
+    each.saving = saving_of(line.seconds * break_even_bytes / (break_even_bytes + bytes), 0.8, 0.97, 1.05);
+  }
+  return found;
+}
+
+}  // namespace whystall
