@@ -60,7 +60,8 @@ Candidates examine(const Examination& run, const HotCode& hot) {
   for (Candidate& each : found) withdraw_if_foreign(run, each);
   for (Candidate& bound : bound_of(run, hot)) {
     const auto explains_it = [&](const Candidate& each) {
-      return (each.cause == Cause::executing || each.cause == Cause::l1) && saved_s(each) > 0.25 * bound.seconds;
+      const bool is_of_work = each.cause == Cause::executing || each.cause == Cause::l1;
+ return saved_s(each) > (is_of_work ? 0.25 : 1) * bound.seconds;
     };
     withdraw_if_foreign(run, bound);
     if (bound.seconds > 0 && std::ranges::none_of(found, explains_it)) found.push_back(std::move(bound));

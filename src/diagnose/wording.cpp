@@ -64,7 +64,11 @@ bool is_fixable_from_outside(const Candidate& candidate) {
 void put_into_words(const Candidate& candidate, std::string_view language, Diagnosis& diagnosis) {
   static const std::vector<Record> idioms = parse_records(data::idioms);
   Record figures = candidate.terms;
-  for (const auto& [key, value] : candidate.evidence) figures[key] = figure_text(key, value);
+  for (const auto& [key, value] : candidate.evidence) {
+    const bool is_one = (figures[key] = figure_text(key, value)) == "1";
+    figures[key + "-s"] = is_one ? "" : "s";
+    figures[key + "-es"] = is_one ? "" : "es";
+  }
   for (const Record& row : idioms) {
     if (has_word(value_of(row, "language"), language) || value_of(row, "language") == "any")
       figures.insert(row.begin(), row.end());

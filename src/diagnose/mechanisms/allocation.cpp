@@ -31,9 +31,10 @@ Candidates allocation(const Examination& run) {
   }
   std::map<CodeAddress, Allocating> functions;
   for (const auto& [entry, seconds] : entries) {
-    const std::string_view name = run.paths.name_at(tree.nodes[entry].address);
+    const std::string_view name = run.paths.allocator_at(tree.nodes[entry].address);
     const std::string_view kind = allocator_kind(name);
-    const CodeAddress line = run.paths.own_frame(tree.nodes[entry].parent != 0 ? tree.nodes[entry].parent : entry);
+    const bool has_caller = tree.nodes[entry].parent != 0 && name == run.paths.name_at(tree.nodes[entry].address);
+ const CodeAddress line = run.paths.own_frame(has_caller ? tree.nodes[entry].parent : entry);
     Allocating& function = functions[kind == "collect" ? CodeAddress{} : run.code.function_of(line)];
     function.seconds += seconds;
     function.by_kind[kind] += seconds;

@@ -6,22 +6,32 @@ namespace whystall {
 
 CallPaths::CallPaths(const Profile& profile, CodeMap& code)
     : tree_{profile.calls}, code_{code}, allocator_nodes_(tree_.nodes.size()) {
-  std::unordered_map<CodeAddress, bool> allocates;  // by function
+  std::unordered_map<CodeAddress, bool> allocates;
+  std::vector<bool> is_called(tree_.nodes.size());  // by an allocator, or as one; not merely inlined
   for (u32 node = 1; node < tree_.nodes.size(); ++node) {
     const auto [parent, address] = tree_.nodes[node];
-    const auto [known, is_new] = allocates.try_emplace(code.function_of(address));
-    if (is_new) {
-      const std::string_view name = name_at(address);
-      known->second = is_routine("allocate", name) || is_routine("free", name) || is_routine("grow", name) ||
-                      is_routine("collect", name);
-    }
+    const auto [known, is_new] = allocates.try_emplace(address);
+    if (is_new) known->second = !allocator_at(address).empty();
     allocator_nodes_[node] = allocator_nodes_[parent] == 0 && known->second ? node : allocator_nodes_[parent];
+    is_called[node] = allocator_nodes_[parent] != 0 || (known->second && allocator_at(address) == name_at(address));
   }
   for (const CallTree::Stack& stack : tree_.stacks) {
     if (stack.activity == Activity::user)
-      allocating_s_[code.function_of(tree_.nodes[stack.leaf].address)] +=
-          allocator_nodes_[stack.leaf] != 0 ? stack.seconds : -stack.seconds;
+      allocating_s_[code.function_of(tree_.nodes[stack.leaf].address)] += is_called[stack.leaf] ? stack.seconds : -stack.seconds;
   }
+}
+
+std::string_view CallPaths::allocator_at(CodeAddress address) const {
+  const auto allocates = [](std::string_view name) {
+    return is_routine("allocate", name) || is_routine("free", name) || is_routine("grow", name) || is_routine("collect", name);
+  };
+  if (allocates(name_at(address))) return name_at(address);
+  const std::map<u64, CodePlace>& places = code_.module_at(address).places;
+  const auto place = places.find(offset_of(address));
+  if (place == places.end()) return {};
+  const std::vector<Frame>& frames = place->second.frames;
+  const auto inlined = std::ranges::find_if(frames.rbegin(), frames.rend(), allocates, &Frame::function);
+  return inlined == frames.rend() ? std::string_view{} : inlined->function;
 }
 
 std::string_view CallPaths::name_at(CodeAddress address) const {

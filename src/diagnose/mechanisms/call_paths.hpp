@@ -13,6 +13,8 @@ class CallPaths {
   [[nodiscard]] std::string_view name_at(CodeAddress address) const;
   // The node at which a stack enters an allocator or a collector, or 0.
   [[nodiscard]] u32 allocator_node(u32 leaf) const { return allocator_nodes_[leaf]; }
+  // The allocator's function that an address is in, even if that is inlined; empty if there is none.
+  [[nodiscard]] std::string_view allocator_at(CodeAddress address) const;
   // Whether the function that holds it mostly works for an allocator. Much of one has no names.
   [[nodiscard]] bool is_in_allocator(CodeAddress address) const;
   // The line of a stack that its user could edit, or the nearest to that.

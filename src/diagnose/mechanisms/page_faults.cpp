@@ -7,12 +7,15 @@ Candidates page_faults(const Examination& run) {
   constexpr double page_bytes = 4096;
   const CallTree& tree = run.profile.calls;
   std::map<CodeAddress, double> lines;
+  std::map<CodeAddress, std::set<CodeAddress>> touches;  // the instructions that faulted, by line
   double faulting_s = 0;
   double mapping_s = 0;
   for (const CallTree::Stack& stack : tree.stacks) {
     const double seconds = stack.seconds * run.scale_of(stack.activity);
     if (stack.activity == Activity::page_fault) {
-      lines[run.paths.own_frame(stack.leaf)] += seconds;
+      const CodeAddress line = run.paths.own_frame(stack.leaf);
+      lines[line] += seconds;
+      touches[line].insert(tree.nodes[stack.leaf].address);
       faulting_s += seconds;
     }
     if (stack.activity == Activity::system_call &&
@@ -28,7 +31,13 @@ Candidates page_faults(const Examination& run) {
   const double recycled = 1 - resident / (faults * page_bytes);
   Candidates found;
   for (const auto& [line, own_s] : lines) {
-    const double seconds = own_s * (1 + (recycled > 0.5 ? mapping_s / faulting_s : 0));
+    // The way back from a fault is sampled in user mode, at the instruction that faulted.
+    double returning_s = 0;
+    for (const CodeAddress touch : touches[line]) {
+      if (const auto there = run.profile.evidence.samples.find(touch); there != run.profile.evidence.samples.end())
+        returning_s += there->second.seconds * run.scale_of(Activity::user);
+    }
+    const double seconds = own_s * (1 + (recycled > 0.5 ? mapping_s / faulting_s : 0)) + std::min(returning_s, own_s / 3);
     // Huge pages spare the faults, but not the clearing.
     std::optional<Saving> saving =
         recycled > 0.5 ? saving_of(seconds * recycled, 0.8, 1, 1.15) : saving_of(seconds, 0.2, 0.55, 0.85);

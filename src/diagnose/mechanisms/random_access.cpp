@@ -65,7 +65,10 @@ Candidates random_access(const Examination& run, const HotCode& hot) {
     found.saving = partitioned;
     return {found};
   }
-  found.evidence["prefetch_distance"] = prefetch_distance(latency, found.saving->cycles_after);
+  // The distance counts the source's iterations, of which an unrolled loop does several at once.
+  double unrolled = 1;
+  for (const Stream& stream : hot.accesses.streams) unrolled = std::max(unrolled, std::min(static_cast<double>(stream.elements), scatter.misses / hot.scope.iterations()));
+  found.evidence["prefetch_distance"] = prefetch_distance(latency, found.saving->cycles_after / unrolled);
   return {found};
 }
 

@@ -81,18 +81,20 @@ Candidates scalar_loop(const Examination& run, const HotCode& hot) {
   const Origin origin = origin_of(run.code, place);
   const u64 machine_bytes = run.recording.machine.vector_bytes;
   const bool could_be_wider = origin.lacks_march() && machine_bytes > narrowest_vector_bytes;
-  const bool is_vector = widest->widest_bytes >= narrowest_vector_bytes;
-  if (is_vector && (!could_be_wider || widest->widest_bytes >= machine_bytes)) return {};
+  // A vector loop that widens its elements loads less than a whole vector.
+  const bool is_vector = widest->widest_bytes >= narrowest_vector_bytes || scope.count([](const Moment& each) { return each.instruction->is_packed; }) >= scope.iterations() / 2;
+  const u64 operation_bytes = std::max(widest->widest_bytes, is_vector ? narrowest_vector_bytes : 1);
+  if (is_vector && (!could_be_wider || operation_bytes >= machine_bytes)) return {};
 
   const bool has_wide_vectors = is_vector || (origin.knows_flags() && !origin.lacks_march());
-  const double lanes = share(has_wide_vectors ? machine_bytes : narrowest_vector_bytes, widest->widest_bytes);
+  const double lanes = share(has_wide_vectors ? machine_bytes : narrowest_vector_bytes, operation_bytes);
   // Vectors need a few instructions more, and the last elements of each visit go one by one.
   const double kept = 1.2 / lanes + std::min(lanes / 2 / (scope.trips() * static_cast<double>(widest->elements)), 1.0);
   if (kept >= 0.9) return {};
   Candidate found{.mechanism = "scalar-loop",
                   .variant = is_vector ? "narrow" : obstacle_in(hot),
                   .place = place,
-                  .evidence = {{"operation_bytes", static_cast<double>(widest->widest_bytes)},
+                  .evidence = {{"operation_bytes", static_cast<double>(operation_bytes)},
                                {"vector_bytes", static_cast<double>(machine_bytes)},
                                {"lanes", lanes}},
                   .terms = {{"level", origin.level().value_or("")}}};

@@ -3,6 +3,20 @@
 #include "diagnose/mechanisms/mechanisms.hpp"
 
 namespace whystall {
+namespace {
+
+// The nearest recorded line that opens a loop, or 0.
+int loop_line_before(const ModuleCode& module, const std::string& file, int line) {
+  constexpr int furthest = 12;
+  for (int at = line - 1; at > 0 && at >= line - furthest; --at) {
+    const std::string* text = module.source_line(file, at);
+    const std::string start = text != nullptr ? lower(trim(*text)) : "";
+    if (has_word("for do while", start.substr(0, start.find_first_of(" (")))) return at;
+  }
+  return 0;
+}
+
+}  // namespace
 
 Candidates strided(const Examination& run, const HotCode& hot) {
   std::set<CodeAddress> sites;
@@ -29,12 +43,10 @@ Candidates strided(const Examination& run, const HotCode& hot) {
         // Tiles break the streams that a prefetcher follows.
         leave_streaming(sites, has_rows ? 3 * used : used, passage, altered);
       });
-  if (hot.scope.loop && hot.scope.outer_loop) {
-    const Frame inner = run.code.locate(hot.scope.loop->last).frame();
-    const Frame outer = run.code.locate(hot.scope.outer_loop->last).frame();
-    if (outer.line > 0 && outer.line < inner.line && outer.file == inner.file)
-      found.terms = {{"inner", std::to_string(inner.line)}, {"outer", std::to_string(outer.line)}};
-  }
+  const Frame access = run.code.locate(*found.place).frame();
+  const int inner = loop_line_before(run.code.module_at(*found.place), access.file, access.line + 1);
+  const int outer = loop_line_before(run.code.module_at(*found.place), access.file, inner);
+  if (outer > 0 && hot.scope.outer_loop) found.terms = {{"inner", std::to_string(inner)}, {"outer", std::to_string(outer)}};
   return {found};
 }
 

@@ -49,6 +49,7 @@ Candidates tlb(const Examination& run, const HotCode& hot) {
   // A guest's huge page gains little unless the host backs it with one.
   if (run.recording.machine.is_guest) {
     found.saving->low /= 4;
+    if (lines_fit) *found.saving = {0.65 * found.saving->seconds, found.saving->low, found.saving->high};
     found.remarks = {"guest"};
   }
   return {found};

@@ -104,6 +104,12 @@ bool clears_register(const Decoded& decoded, const Instruction& known) {
 
 bool fuses(ZydisMnemonic mnemonic) { return mnemonic == ZYDIS_MNEMONIC_CMP || mnemonic == ZYDIS_MNEMONIC_TEST; }
 
+// Scalar code uses whole registers too, but only to clear, copy and mask them.
+bool is_packed(std::string_view mnemonic, Work work) {
+  if (mnemonic.starts_with("p") || mnemonic.starts_with("vp")) return (work == Work::vector || work == Work::floating) && !has_any(mnemonic, {"xor"});
+  return (work == Work::floating || work == Work::divide) && (mnemonic.ends_with("ps") || mnemonic.ends_with("pd"));
+}
+
 bool adds(ZydisMnemonic mnemonic) {
   constexpr std::array all{ZYDIS_MNEMONIC_ADD, ZYDIS_MNEMONIC_SUB, ZYDIS_MNEMONIC_INC, ZYDIS_MNEMONIC_DEC,
                            ZYDIS_MNEMONIC_LEA};
@@ -228,6 +234,7 @@ Instruction classify(const Decoded& decoded) {
     }
   }
   known.work = work_of(decoded, known);
+  known.is_packed = is_packed(ZydisMnemonicGetString(raw.mnemonic), known.work);
   known.multiplies =
       known.work == Work::divide ||
       (known.work == Work::floating && has_any(ZydisMnemonicGetString(raw.mnemonic), {"mul", "madd", "msub"}));
