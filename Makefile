@@ -12,10 +12,10 @@ all:
 	cmake --build $(BUILD) --target whystall whystall_manual lookup join
 
 demo: all
-	@printf '\n=== Before: a hash table with a heap node for each entry ===\n'
-	$(BUILD)/whystall $(BUILD)/examples/lookup chained
-	@printf '\n=== After: a flat table, prefetched ===\n'
-	$(BUILD)/whystall $(BUILD)/examples/lookup flat
+	@printf '\n=== The promise: a hash join whose table no cache can hold ===\n'
+	$(BUILD)/whystall $(BUILD)/examples/join
+	@printf '\n=== The proof: the same join, prefetching 16 rows ahead ===\n'
+	$(BUILD)/whystall compare --time 8 '$(BUILD)/examples/join 0' '$(BUILD)/examples/join 16'
 
 with-tests:
 	@scripts/install-packages build test

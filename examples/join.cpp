@@ -1,6 +1,6 @@
 // The probe of a hash join: each row of a large relation looks up its partner in a table that no cache can hold.
 //
-//   join [DISTANCE]    prefetch the bucket of the row so far ahead; 0, the default, prefetches nothing
+//   join [DISTANCE]    prefetch the bucket of the row so far ahead; 0 prefetches nothing. The default is $AHEAD, or 0
 #include <cstdint>
 #include <cstdlib>
 #include <iostream>
@@ -57,8 +57,9 @@ std::uint64_t aggregate(std::uint64_t sum, std::uint64_t price) {
 
 int main(int argc, char** argv) {
   char* end = nullptr;
-  const std::size_t distance = argc == 2 ? std::strtoul(argv[1], &end, 10) : 0;
-  if (argc > 2 || (argc == 2 && (*end != '\0' || distance > probe_rows))) {
+  const char* given = argc == 2 ? argv[1] : std::getenv("AHEAD");
+  const std::size_t distance = given != nullptr ? std::strtoul(given, &end, 10) : 0;
+  if (argc > 2 || (given != nullptr && (*end != '\0' || distance > probe_rows))) {
     std::cerr << "usage: join [DISTANCE]\n";
     return 2;
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/statistics.hpp"
 #include "simulate/caches.hpp"
 #include "simulate/footprint.hpp"
 
@@ -15,6 +16,9 @@ struct AccessSite {
   const Instruction* instruction = nullptr;
   double executions = 0;
   double misses = 0;
+  double foreseen = 0;  // of those, by the prefetcher
+  u64 lowest = ~u64{0};
+  u64 highest = 0;
   std::vector<i64> steps{};     // between its addresses within a visit
   std::vector<i64> shifts{};    // between the first addresses of successive visits
   std::vector<u64> firsts{};    // of each visit
@@ -39,6 +43,9 @@ void add_accesses(const Passage& passage, bool sets_anchors, const TraceModel& m
     AccessSite& site = sites.try_emplace(moment.address, AccessSite{moment.address, moment.instruction}).first->second;
     site.executions += 1;
     site.misses += moment.misses() ? 1 : 0;
+    site.foreseen += moment.step.streaming ? 1 : 0;
+    site.lowest = std::min(site.lowest, moment.data);
+    site.highest = std::max(site.highest, moment.data);
     if (sets_anchors && moment.iteration == anchored) site.anchor = moment.data;
     const auto [entry, is_new] = lasts.try_emplace(moment.address, Last{moment.visit, moment.data});
     Last& last = entry->second;
@@ -64,6 +71,16 @@ std::optional<T> usual_value(std::vector<T> values, double least_share) {
                                                                                   : std::nullopt;
 }
 
+std::optional<i64> stride_of(const AccessSite& site) {
+  const std::optional<i64> stride = site.steps.size() >= 8 ? usual_value(site.steps, 0.75) : std::nullopt;
+  if (!stride || site.shifts.size() < 8 || usual_value(site.shifts, 0.6)) return stride;
+  // A short loop over one record after another, each somewhere else, waits for where they start.
+  const double visit_bytes = share(site.executions, site.firsts.size()) * std::abs(static_cast<double>(*stride));
+  const bool waits_at_starts =
+      site.misses > 0.2 * static_cast<double>(site.firsts.size()) && site.foreseen < site.misses / 2;
+  return visit_bytes <= 4 * line_bytes && waits_at_starts ? std::nullopt : stride;
+}
+
 using Offsets = std::map<u64, u64>;  // the size of the access at each
 
 // How many times the same pattern of offsets repeats within one stride, as it does in an unrolled loop.
@@ -86,7 +103,9 @@ void find_visits(const AccessSite& site, Stream& stream) {
   std::vector<u64> places = site.firsts;
   for (u64& place : places) place %= stream.step_bytes;
   stream.walks_columns = site.shifts.size() < 4 && places.size() > 1 && !usual_value(places, 0.6);
-  stream.moves_on = site.misses > 0;
+  const double visit_bytes =
+      share(site.executions, site.firsts.size()) * static_cast<double>(stream.step_bytes * stream.elements);
+  stream.moves_on = static_cast<double>(site.highest - site.lowest) > 32 * visit_bytes;
 }
 
 Stream stream_of(const std::vector<const AccessSite*>& sites, u64 stride) {
@@ -98,8 +117,9 @@ Stream stream_of(const std::vector<const AccessSite*>& sites, u64 stride) {
     size = std::max<u64>(size, memory.size);
     stream.sites.insert(site->address);
     stream.misses += site->misses;
+    stream.foreseen += site->foreseen;
     stream.widest_bytes = std::max<u64>(stream.widest_bytes, memory.size);
-    stream.loads = stream.loads || memory.reads;
+
     stream.stores = stream.stores || memory.writes;
   }
   if (stride == 0) return stream;
@@ -128,16 +148,26 @@ void add_streams(std::vector<const AccessSite*> sites, u64 stride, std::vector<S
   }
 }
 
-// If every line of every page were used, so many pairs of the lines that were seen would share a page by chance.
 void measure_scatter(const Scope& scope, const SeenAddresses& seen, Scatter& scatter) {
-  scatter.footprint_bytes = footprint_of(scatter.sites, seen);
+  constexpr std::size_t enough_misses = 24;
   std::map<u64, std::set<u64>> pages;
+  std::vector<double> spans;
   for (const Passage& passage : scope.passages) {
+    std::vector<DataAddress> missed;
     for (const Moment& moment : passage.moments) {
-      if (moment.misses() && scatter.sites.contains(moment.address))
-        pages[moment.data / line_bytes / page_lines].insert(moment.data / line_bytes);
+      if (!moment.misses() || moment.data == 0 || !scatter.sites.contains(moment.address)) continue;
+      pages[moment.data / line_bytes / page_lines].insert(moment.data / line_bytes);
+      missed.push_back({0, moment.data});
     }
+    if (missed.size() >= enough_misses) spans.push_back(data_footprint(std::move(missed)));
   }
+  // A window that slides over a large input needs only its own size at any time.
+  scatter.footprint_bytes = footprint_of(scatter.sites, seen);
+  if (!spans.empty() && median(spans) < scatter.footprint_bytes / 3) {
+    scatter.footprint_bytes = median(spans);
+    return;
+  }
+  // If every line of every page were used, so many pairs of the lines that were seen would share a page by chance.
   double lines = 0;
   double pairs = 0;
   for (const auto& [page, its_lines] : pages) {
@@ -166,7 +196,7 @@ Accesses accesses_in(const Scope& scope, const std::vector<TraceModel>& models, 
   std::map<i64, std::vector<const AccessSite*>> by_stride;
   for (const auto& [address, site] : sites) {
     const bool is_prefetch = site.instruction->work == Work::prefetch;
-    if (const std::optional<i64> stride = site.steps.size() >= 8 ? usual_value(site.steps, 0.75) : std::nullopt) {
+    if (const std::optional<i64> stride = stride_of(site)) {
       if (!is_prefetch && std::abs(*stride / 2) < i64{1} << 40) by_stride[*stride].push_back(&site);
       continue;
     }

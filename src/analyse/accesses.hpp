@@ -14,7 +14,8 @@ struct Stream {
   u64 widest_bytes = 0;   // of its accesses
   u64 elements = 1;       // an iteration
   double misses = 0;
-  bool loads = false;
+  double foreseen = 0;  // of those, by the prefetcher
+
   bool stores = false;
   // Each visit starts a little beyond the one before, so the rest of each line is used, but only later.
   bool walks_columns = false;

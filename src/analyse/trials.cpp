@@ -4,6 +4,26 @@
 
 namespace whystall {
 
+namespace {
+
+// A stall that goes may uncover another further on, and changed conditions speed up the trace's other scopes too.
+// So it is the less of what the whole trace saves, and what the passage does with the few steps that follow it.
+double saved_cycles(const Passage& passage, const std::vector<float>& before, const std::vector<Retirement>& after) {
+  constexpr std::size_t following = 8;
+  double everywhere = 0;
+  for (std::size_t i = 0; i < after.size(); ++i) everywhere += double{before[i]} - after[i].gap;
+  double nearby = 0;
+  std::size_t next = 0;
+  for (const Moment& moment : passage.moments) {
+    const std::size_t end = std::min(moment.index + 1 + following, after.size());
+    for (next = std::max<std::size_t>(next, moment.index); next < end; ++next)
+      nearby += double{before[next]} - after[next].gap;
+  }
+  return std::min(everywhere, nearby);
+}
+
+}  // namespace
+
 void Altered::make_hit(const Moment& moment) {
   Step& step = trace.steps[moment.index];
   step.data = Reach::l1;
@@ -47,6 +67,7 @@ double Trials::cycles_of(const Scope& scope) {
 }
 
 Saving Trials::run(const Scope& scope, Cause cause, double doubt, const Alteration& alter) {
+  constexpr double model_doubt = 0.18;
   double mean = 0;
   double squares = 0;
   double unexplained = 0;
@@ -55,9 +76,8 @@ Saving Trials::run(const Scope& scope, Cause cause, double doubt, const Alterati
     Altered altered{model.decoded, model.conditions};
     alter(passage, altered);
     const Cycles before = simulated(passage);
-    double saved = before.trace - altered.extra_cycles;
-    for (const Retirement& each : simulate(altered.trace, core_, altered.conditions, altered.what_if))
-      saved -= each.gap;
+    const std::vector<Retirement> after = simulate(altered.trace, core_, altered.conditions, altered.what_if);
+    const double saved = saved_cycles(passage, gaps_[passage.model], after) - altered.extra_cycles;
     const double simulated_part = std::min(share(saved, before.passage), 0.99);
     // The real speed has told which causes cost more or less than the model's figures say.
     const double stretch = share(model.cycles.sum() * (1 - model.unexplained), before.trace);
@@ -75,11 +95,12 @@ Saving Trials::run(const Scope& scope, Cause cause, double doubt, const Alterati
   const double scatter =
       2 * std::sqrt(std::max(squares - mean * mean, 0.0) / static_cast<double>(scope.passages.size()));
   mean = std::max(mean, 0.0);
-  const double error = std::hypot(mean * std::hypot(doubt, unexplained / 2), scatter);
-  const double margin = sampling_margin(scope.share, samples_);
+  const double error = std::hypot(mean * std::hypot(doubt, model_doubt, unexplained / 2), scatter);
+  // Other code speeds up or slows down too, as caches and the clock change.
+  const double margin = sampling_margin(scope.share, samples_) + 0.15 * scope.share * (1 - scope.share);
   return {.seconds = user_s_ * scope.share * mean,
           .low = user_s_ * std::max(scope.share * mean - std::hypot(scope.share * error, mean * margin), 0.0),
-          .high = user_s_ * std::min(scope.share + margin, 1.0) * std::min(mean + error, std::lerp(mean, 1.0, 0.7)),
+          .high = user_s_ * std::min(scope.share + margin, 1.0) * std::min(mean + error, std::lerp(mean, 1.0, 0.85)),
           .cycles_after = cycles_of(scope) * (1 - mean)};
 }
 

@@ -59,6 +59,8 @@ class Trials {
     return models_[passage.model].conditions;
   }
 
+  [[nodiscard]] const DecodedTrace& trace_of(const Passage& passage) const { return models_[passage.model].decoded; }
+
  private:
   struct Cycles {
     double trace = 0;

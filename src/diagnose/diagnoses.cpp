@@ -45,7 +45,7 @@ void withdraw_if_foreign(const Examination& run, Candidate& candidate) {
       function.empty() ? std::string{module} : fmt::format("{} of {}", shorten(function, 60), module);
   if (candidate.saving) candidate.seconds = candidate.saving->seconds;
   candidate.saving.reset();
-  candidate.remarks.clear();
+  std::erase_if(candidate.remarks, [](std::string_view remark) { return remark != "stalls"; });
   candidate.evidence.erase("prefetch_distance");
 }
 
@@ -61,7 +61,7 @@ Candidates examine(const Examination& run, const HotCode& hot) {
   for (Candidate& bound : bound_of(run, hot)) {
     const auto explains_it = [&](const Candidate& each) {
       const bool is_of_work = each.cause == Cause::executing || each.cause == Cause::l1;
- return saved_s(each) > (is_of_work ? 0.25 : 1) * bound.seconds;
+      return saved_s(each) > (is_of_work ? 0.25 : 1) * bound.seconds;
     };
     withdraw_if_foreign(run, bound);
     if (bound.seconds > 0 && std::ranges::none_of(found, explains_it)) found.push_back(std::move(bound));
@@ -94,7 +94,9 @@ Candidates merged(const Examination& run, Candidates all) {
     const CodeAddress place =
         each.place ? *(each.place = run.paths.line_to_edit(*each.place)) : CodeAddress{found.size()};
     Frame frame = run.code.locate(place).frame();
-    if (each.mechanism == "unoptimised") frame = {"", run.code.locate(place).module, 1};
+    if (each.mechanism == "page-faults") frame.line = 0;
+    if (has_word("unoptimised tlb", each.mechanism) || each.variant == "first-touch")
+      frame = {"", run.code.locate(place).module, 1};
     const auto [index, is_new] = indices.try_emplace(
         {each.mechanism, each.saving.has_value(), frame.file, frame.line,
          frame.line > 0 || !each.place ? CodeAddress{each.place ? 0 : found.size()} : run.code.function_of(place)},

@@ -61,8 +61,10 @@ void Merger::add_diagnoses(std::vector<Diagnosis> diagnoses, double cpu_s) {
   for (Diagnosis& each : diagnoses) {
     if (whole_.diagnoses.size() == most_merged_places) return;
     const auto [index, is_new] = diagnosis_indices_.try_emplace(
-        {each.mechanism, each.gain.has_value(), each.frame.function, each.frame.file, each.frame.line}, whole_.diagnoses.size());
-    each.overlaps = each.overlaps && *each.overlaps < indices.size() ? std::optional{indices[*each.overlaps]} : std::nullopt;
+        {each.mechanism, each.gain.has_value(), each.frame.function, each.frame.file, each.frame.line},
+        whole_.diagnoses.size());
+    each.overlaps =
+        each.overlaps && *each.overlaps < indices.size() ? std::optional{indices[*each.overlaps]} : std::nullopt;
     indices.push_back(index->second);
     if (each.gain) each.gain = {0, each.gain->low / 100 * cpu_s, each.gain->high / 100 * cpu_s, each.gain->seconds};
     if (is_new) {
@@ -79,7 +81,8 @@ void Merger::add_diagnoses(std::vector<Diagnosis> diagnoses, double cpu_s) {
 void Merger::finish_diagnoses() {
   const auto percent = [&](double seconds) { return 100 * share(seconds, whole_.time.cpu_s()); };
   for (Diagnosis& each : whole_.diagnoses) {
-    if (each.gain) each.gain = {percent(each.gain->seconds), percent(each.gain->low), percent(each.gain->high), each.gain->seconds};
+    if (each.gain)
+      each.gain = {percent(each.gain->seconds), percent(each.gain->low), percent(each.gain->high), each.gain->seconds};
     each.check.clear();  // it runs one rank alone
   }
   rank(whole_.diagnoses);

@@ -11,12 +11,14 @@ bool is_same_diagnosis(const Diagnosis& before, const Diagnosis& after) {
 }
 
 // In percent of the second's CPU time.
-double still_promised(const Diagnosis& before, const std::vector<Diagnosis>& all_before, const std::vector<Diagnosis>& all_after) {
+double still_promised(const Diagnosis& before, const std::vector<Diagnosis>& all_before,
+                      const std::vector<Diagnosis>& all_after) {
   double left = 0;
   for (const Diagnosis& after : all_after) {
-    const bool is_anothers = after.source != before.source && std::ranges::any_of(all_before, [&](const Diagnosis& other) {
-      return other.mechanism == after.mechanism && other.source == after.source;
-    });
+    const bool is_anothers =
+        after.source != before.source && std::ranges::any_of(all_before, [&](const Diagnosis& other) {
+          return other.mechanism == after.mechanism && other.source == after.source;
+        });
     if (is_same_diagnosis(before, after) && !is_anothers) left = std::max(left, after.promised_percent());
   }
   return left;
@@ -36,12 +38,14 @@ void add_outcomes(const Contender& first, Contender& second) {
     const double left = scale * still_promised(each, diagnoses, second.profile->diagnoses);
     // A small one comes and goes by chance, and a run with no diagnoses says nothing. There the time must agree.
     const bool needs_proof = promised < 10 || second.profile->diagnoses.empty();
-    if (!each.gain || promised < least_shown_gain_percent || (left == 0 && needs_proof && gained < promised / 2)) continue;
+    if (!each.gain || promised < least_shown_gain_percent || (left == 0 && needs_proof && gained < promised / 2))
+      continue;
     is_resolved[i] = left < promised / 3;
     second.outcomes.push_back({each, is_resolved[i], left});
     if (!is_resolved[i] || (each.overlaps && *each.overlaps < i && is_resolved[*each.overlaps])) continue;
     Gain& sum = second.promised ? *second.promised : second.promised.emplace();
-    for (double Gain::*part : {&Gain::percent, &Gain::low, &Gain::high}) sum.*part = std::min(sum.*part + *each.gain.*part, 99.0);
+    for (double Gain::*part : {&Gain::percent, &Gain::low, &Gain::high})
+      sum.*part = std::min(sum.*part + *each.gain.*part, 99.0);
   }
   if (!second.outcomes.empty()) second.gained_percent = gained;
 }

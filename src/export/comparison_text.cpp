@@ -109,22 +109,29 @@ void write_changes(Page& page, const Contender& first, const Contender& other) {
   }
 }
 
-std::string promise_text(const Gain& gain) { return fmt::format("{:.0f}% ({:.0f}-{:.0f})", gain.percent, gain.low, gain.high); }
+std::string promise_text(const Gain& gain) {
+  return fmt::format("{:.0f}% ({:.0f}-{:.0f})", gain.percent, gain.low, gain.high);
+}
 
 std::string place_of(const Diagnosis& diagnosis) {
-  return diagnosis.frame.function.empty() && diagnosis.frame.line == 0 ? std::string{file_name(diagnosis.module)} : place_of(Change{.frame = diagnosis.frame});
+  return diagnosis.frame.function.empty() && diagnosis.frame.line == 0 ? std::string{file_name(diagnosis.module)}
+                                                                       : place_of(Change{.frame = diagnosis.frame});
 }
 
 std::string proof_text(const Contender& contender) {
   const double gained = contender.gained_percent.value_or(0);
-  return fmt::format("{}; the change {} {:.0f}%.", contender.promised ? "What was resolved had promised " + promise_text(*contender.promised) + " of the CPU time" : "None was resolved",
+  return fmt::format("{}; the change {} {:.0f}%.",
+                     contender.promised
+                         ? "What was resolved had promised " + promise_text(*contender.promised) + " of the CPU time"
+                         : "None was resolved",
                      gained >= 0 ? "saved" : "cost", std::abs(gained));
 }
 
 void write_outcomes(Page& page, const Contender& first, const Contender& other) {
   if (other.outcomes.empty()) return;
   page.gap();
-  page.paragraph(2, fmt::format("The diagnoses of '{}', in '{}':", shorten(first.name, 60), shorten(other.name, 60)), Ink::faint);
+  page.paragraph(2, fmt::format("The diagnoses of '{}', in '{}':", shorten(first.name, 60), shorten(other.name, 60)),
+                 Ink::faint);
   for (const Outcome& each : other.outcomes) {
     page.add(each.is_resolved ? "  resolved " : "  remains  ", each.is_resolved ? Ink::strong : Ink::faint);
     page.add(fmt::format("{:>12}  ", promise_text(each.diagnosis.gain.value_or(Gain{}))));
@@ -147,10 +154,12 @@ std::string markdown(std::string_view text) {
 
 std::string outcomes_markdown(const Contender& contender) {
   if (!contender.promised) return {};
-  std::string text = fmt::format("\n| Diagnoses in {} | Line | Promised | Resolved |\n|:--|:--|--:|:--|\n", markdown(contender.name));
+  std::string text =
+      fmt::format("\n| Diagnoses in {} | Line | Promised | Resolved |\n|:--|:--|--:|:--|\n", markdown(contender.name));
   for (const Outcome& each : contender.outcomes)
-    text += fmt::format("| {} | {} | {} | {} |\n", markdown(each.diagnosis.mechanism), markdown(place_of(each.diagnosis)),
-                        promise_text(each.diagnosis.gain.value_or(Gain{})), each.is_resolved ? "yes" : "no");
+    text +=
+        fmt::format("| {} | {} | {} | {} |\n", markdown(each.diagnosis.mechanism), markdown(place_of(each.diagnosis)),
+                    promise_text(each.diagnosis.gain.value_or(Gain{})), each.is_resolved ? "yes" : "no");
   return text + "\n" + proof_text(contender) + "\n";
 }
 
@@ -164,7 +173,8 @@ std::string comparison_text(const Comparison& comparison, const TerminalStyle& s
   for (const Contender& each : comparison.contenders) {
     if (each.ratio && (each.ratio->is_significant() != false || style.verbose))
       write_changes(page, comparison.contenders[0], each);
-    if (each.promised || (each.ratio && each.ratio->is_significant() != false)) write_outcomes(page, comparison.contenders[0], each);
+    if (each.promised || (each.ratio && each.ratio->is_significant() != false))
+      write_outcomes(page, comparison.contenders[0], each);
   }
   if (!comparison.findings.empty()) page.gap();
   for (const Finding& finding : comparison.findings) write_finding(page, finding);

@@ -74,7 +74,7 @@ struct Instruction {
   bool fuses = false;       // retires as one with a conditional branch that follows
   bool adds = false;        // or subtracts, in a general register
   bool multiplies = false;  // or divides, in floating point
-  bool is_packed = false;  // it computes on several lanes of a vector
+  bool is_packed = false;   // it computes on several lanes of a vector
   u8 vector_bytes = 0;      // the most that it uses of a vector register
   u8 condition = 0;         // only its decoder can read it
   RegisterList<4> reads;    // not counting the address

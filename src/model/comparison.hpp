@@ -50,7 +50,7 @@ struct Contender {
   std::vector<Change> causes{};
   std::vector<Change> lines{};
   std::vector<Outcome> outcomes{};
-  std::optional<Gain> promised{};  // by those that were resolved, without the ones that overlap
+  std::optional<Gain> promised{};          // by those that were resolved, without the ones that overlap
   std::optional<double> gained_percent{};  // of the first's CPU time
 };
 

@@ -34,7 +34,7 @@ Candidates allocation(const Examination& run) {
     const std::string_view name = run.paths.allocator_at(tree.nodes[entry].address);
     const std::string_view kind = allocator_kind(name);
     const bool has_caller = tree.nodes[entry].parent != 0 && name == run.paths.name_at(tree.nodes[entry].address);
- const CodeAddress line = run.paths.own_frame(has_caller ? tree.nodes[entry].parent : entry);
+    const CodeAddress line = run.paths.own_frame(has_caller ? tree.nodes[entry].parent : entry);
     Allocating& function = functions[kind == "collect" ? CodeAddress{} : run.code.function_of(line)];
     function.seconds += seconds;
     function.by_kind[kind] += seconds;
@@ -45,6 +45,7 @@ Candidates allocation(const Examination& run) {
   Candidates found;
   for (auto& [start, function] : functions) {
     std::string_view variant = function.by_kind["grow"] > 0.3 * function.seconds ? "growth" : "churn";
+    if (function.by_kind["free"] > 0.9 * function.seconds) variant = "freeing";
     if (start == CodeAddress{}) variant = "collector";
     found.push_back({.mechanism = "allocation",
                      .variant = variant,
@@ -53,7 +54,7 @@ Candidates allocation(const Examination& run) {
                                   {"freeing_percent", 100 * share(function.by_kind["free"], run.time.cpu_s())}},
                      .terms = {{"routine", shorten(heaviest(function.routines), 60)}},
                      .saving = variant == "collector" ? saving_of(function.seconds, 0.2, 0.6, 1)
-                                                      : saving_of(function.seconds, 0.65, 0.95, 1.15),
+                                                      : saving_of(function.seconds, 0.65, 1, 1.3),
                      .seconds = function.seconds});
   }
   return found;

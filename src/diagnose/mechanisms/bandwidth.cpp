@@ -7,19 +7,24 @@ Candidates bandwidth(const Examination& run, const HotCode& hot) {
   std::set<CodeAddress> sites;
   double bytes = 0;  // an iteration
   for (const Stream& stream : hot.accesses.streams) {
-    if (!stream.is_dense() || stream.misses == 0) continue;
+    if (!stream.is_dense() || stream.foreseen <= stream.misses / 2) continue;
     sites.insert(stream.sites.begin(), stream.sites.end());
     bytes += static_cast<double>(stream.step_bytes * stream.elements);
   }
   const double footprint = footprint_of(sites, run.profile.evidence.addresses);
   if (sites.empty() || footprint <= static_cast<double>(run.core.caches.l2_bytes)) return {};
-  const auto halve = [&](const Passage& passage, Altered& altered) { leave_streaming(sites, 0.5, passage, altered); };
+  // Nothing in a run says how many can go. Fusing two passes over three arrays saves about this much.
+  constexpr double saved = 0.3;
+  const auto shrink = [&](const Passage& passage, Altered& altered) {
+    leave_streaming(sites, 1 - saved, passage, altered);
+  };
   return {{.mechanism = "bandwidth",
            .cause = Cause::memory,
            .place = run.most_charged(sites, Cause::memory),
            .evidence = {{"footprint_bytes", footprint},
+                        {"assumed_percent", 100 * saved},
                         {"gb_per_s", share(bytes * run.clock_hz / 1e9, run.trials.cycles_of(hot.scope))}},
-           .saving = run.trials.run(hot.scope, Cause::memory, 0.35, halve)}};
+           .saving = run.trials.run(hot.scope, Cause::memory, 0.7, shrink)}};
 }
 
 }  // namespace whystall

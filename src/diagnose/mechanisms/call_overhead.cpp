@@ -41,7 +41,8 @@ std::map<CodeAddress, CallSite> small_calls_in(const Examination& run, const Sco
     const CallSite& site = each.second;
     const CodeAddress callee = heaviest(site.callees);
     return site.is_excluded || site.steps > site.calls * longest_small_body ||
-           site.callees.at(callee) < 0.9 * site.calls || run.paths.is_in_allocator(callee) || !run.paths.allocator_at(each.first).empty();
+           site.callees.at(callee) < 0.9 * site.calls || run.paths.is_in_allocator(callee) ||
+           !run.paths.allocator_at(each.first).empty();
   });
   return sites;
 }

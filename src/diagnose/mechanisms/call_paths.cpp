@@ -17,13 +17,15 @@ CallPaths::CallPaths(const Profile& profile, CodeMap& code)
   }
   for (const CallTree::Stack& stack : tree_.stacks) {
     if (stack.activity == Activity::user)
-      allocating_s_[code.function_of(tree_.nodes[stack.leaf].address)] += is_called[stack.leaf] ? stack.seconds : -stack.seconds;
+      allocating_s_[code.function_of(tree_.nodes[stack.leaf].address)] +=
+          is_called[stack.leaf] ? stack.seconds : -stack.seconds;
   }
 }
 
 std::string_view CallPaths::allocator_at(CodeAddress address) const {
   const auto allocates = [](std::string_view name) {
-    return is_routine("allocate", name) || is_routine("free", name) || is_routine("grow", name) || is_routine("collect", name);
+    return is_routine("allocate", name) || is_routine("free", name) || is_routine("grow", name) ||
+           is_routine("collect", name);
   };
   if (allocates(name_at(address))) return name_at(address);
   const std::map<u64, CodePlace>& places = code_.module_at(address).places;

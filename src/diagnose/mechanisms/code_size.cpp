@@ -13,8 +13,8 @@ Candidates code_size(const Examination& run) {
     if (blame.cause == Cause::fetch) sites.insert(blame.address);
   }
   if (sites.empty() || footprint <= cache) return {};
-  // A better layout leaves the hot code about a third denser. All of the wait goes only if it then fits.
-  const double saved = footprint < 2 * cache ? 0.6 : 0.35;
+  // A better layout leaves the hot code denser, and saves some of the wait. Most goes only if the code then fits.
+  const double saved = footprint < 2 * cache ? 0.6 : 0.4;
   return {{.mechanism = "code-size",
            .cause = Cause::fetch,
            .place = run.most_charged(sites, Cause::fetch),

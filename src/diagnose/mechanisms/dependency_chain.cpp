@@ -22,8 +22,10 @@ Candidates dependency_chain(const Examination& run, const HotCode& hot) {
     return std::ranges::any_of(slowest->chain.sites,
                                [&](CodeAddress site) { return matches(*hot.scope.instruction_at(site)); });
   };
-  const auto multiplies = [](const Instruction& each) { return each.work == Work::multiply; };
-  const bool is_polynomial = has(multiplies) && has([](const Instruction& each) { return each.adds; });
+  const auto multiplies = [](const Instruction& each) { return each.work == Work::multiply || each.multiplies; };
+  const bool is_polynomial = has(multiplies) && has([](const Instruction& each) {
+                               return each.adds || (each.work == Work::floating && !each.multiplies);
+                             });
   Candidate found{.mechanism = "dependency-chain",
                   .variant = is_polynomial ? "polynomial" : "reduction",
                   .place = place,

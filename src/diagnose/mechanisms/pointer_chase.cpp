@@ -3,11 +3,41 @@
 
 namespace whystall {
 
+namespace {
+
+// Whether its address is a pointer as it was loaded, and not one worked out from an index.
+bool follows_pointer(const DecodedTrace& trace, const Moment& access) {
+  constexpr std::size_t furthest = 200;
+  u8 id = access.instruction->memory.base;
+  if (access.instruction->memory.index != no_register) return false;
+  for (std::size_t back = 1; back <= std::min<std::size_t>(access.index, furthest); ++back) {
+    const Instruction& each = trace.instruction_at(access.index - back);
+    if (!each.writes.contains(id)) continue;
+    if (each.reads.contains(flags_register)) return true;  // it picks one of two, as in a tree
+    if (each.work != Work::move || each.memory.reads) return each.work == Work::move;
+    id = each.reads.ids[0];
+  }
+  return false;
+}
+
+bool follows_pointers(const Examination& run, const HotCode& hot) {
+  const Passage& passage = hot.scope.passages.front();
+  int balance = 0;
+  for (const Moment& moment : passage.moments) {
+    if (moment.misses() && hot.accesses.dependent.sites.contains(moment.address))
+      balance += follows_pointer(run.trials.trace_of(passage), moment) ? 1 : -1;
+  }
+  return balance > 0;
+}
+
+}  // namespace
+
 Candidates pointer_chase(const Examination& run, const HotCode& hot) {
   const Scatter& chase = hot.accesses.dependent;
   if (chase.sites.empty()) return {};
   const Recurrence* walk = hot.recurrence(Recurrence::Kind::through_loads);
-  const bool is_long = walk != nullptr && hot.scope.trips() >= 48;
+  constexpr double long_walk = 48;
+  const bool is_long = walk != nullptr && hot.scope.trips() >= long_walk;
   // In a list, nothing but loads stands between one node and the next.
   const bool is_list = is_long && std::ranges::all_of(walk->chain.sites, [&](CodeAddress site) {
                          return hot.scope.instruction_at(site)->work == Work::move;
@@ -22,16 +52,24 @@ Candidates pointer_chase(const Examination& run, const HotCode& hot) {
   };
   const CodeAddress place = run.most_charged(chase.sites, Cause::memory);
   const double latency = miss_cycles(Reach::beyond, run.core, run.trials.conditions_of(hot.scope.passages.front()));
-  return {{.mechanism = "pointer-chase",
-           .variant = is_list   ? "list"
-                      : is_long ? "walk"
-                                : "lookup",
-           .cause = Cause::memory,
-           .place = place,
-           .evidence = {{"footprint_bytes", chase.footprint_bytes},
-                        {"misses", chase.misses / hot.scope.iterations()},
-                        {"latency_cycles", latency}},
-           .saving = run.trials.run(hot.scope, Cause::memory, is_list ? 0.12 : 0.4, alter)}};
+  Candidate found{.mechanism = "pointer-chase",
+                  .variant = is_list ? "list" : "walk",
+                  .cause = Cause::memory,
+                  .place = place,
+                  .evidence = {{"footprint_bytes", chase.footprint_bytes},
+                               {"misses", chase.misses / hot.scope.iterations()},
+                               {"latency_cycles", latency}}};
+  if (!is_long) found.variant = follows_pointers(run, hot) ? "lookup" : "indexed";
+  // Lookups by index are flat already, and can be interleaved only if nothing else ties them together.
+  const bool can_interleave =
+      (walk != nullptr && walk->sites.contains(place)) || (hot.is_parallel() && hot.scope.trips() >= long_walk);
+  if (found.variant == "indexed" && !can_interleave) {
+    for (const CodeAddress site : chase.sites) found.seconds += run.charged(site, Cause::memory) * run.time.user_s;
+    found.seconds = std::min(found.seconds, hot.scope.share * run.time.user_s);
+  } else {
+    found.saving = run.trials.run(hot.scope, Cause::memory, is_list ? 0.12 : 0.4, alter);
+  }
+  return {found};
 }
 
 }  // namespace whystall

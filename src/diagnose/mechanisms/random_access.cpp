@@ -7,7 +7,7 @@ namespace {
 
 // Twice what covers one miss, since latencies vary, and being early costs little.
 double prefetch_distance(double latency, double cycles_after) {
-  return static_cast<double>(std::bit_ceil(static_cast<u32>(std::clamp(2 * share(latency, cycles_after), 4.0, 64.0))));
+  return static_cast<double>(std::bit_ceil(static_cast<u32>(std::clamp(2 * share(latency, cycles_after), 8.0, 64.0))));
 }
 
 Saving by_prefetching(const Examination& run, const HotCode& hot) {
@@ -39,7 +39,8 @@ Saving by_partitioning(const Examination& run, const HotCode& hot) {
 Candidates random_access(const Examination& run, const HotCode& hot) {
   const bool is_prefetched = hot.accesses.prefetched.misses > hot.accesses.independent.misses;
   const Scatter& scatter = is_prefetched ? hot.accesses.prefetched : hot.accesses.independent;
-  if (scatter.sites.empty()) return {};
+  // The core hides most of L2's latency by itself.
+  if (scatter.sites.empty() || scatter.footprint_bytes <= static_cast<double>(run.core.caches.l2_bytes)) return {};
   const double latency = miss_cycles(Reach::beyond, run.core, run.trials.conditions_of(hot.scope.passages.front()));
   Candidate found{.mechanism = "random-access",
                   .variant = "prefetched",
@@ -51,7 +52,7 @@ Candidates random_access(const Examination& run, const HotCode& hot) {
                                {"l2_bytes", static_cast<double>(run.core.caches.l2_bytes)}}};
   if (is_prefetched) return {found};
   // Only a loop that runs for long can look ahead.
-  const bool can_look_ahead = hot.scope.loop && hot.scope.trips() >= 16;
+  const bool can_look_ahead = hot.scope.loop && (hot.scope.trips() >= 16 || hot.scope.outer_loop);
   found.variant = can_look_ahead ? "prefetch" : "no-loop";
   found.saving = by_prefetching(run, hot);
   if (!can_look_ahead) {
@@ -65,10 +66,9 @@ Candidates random_access(const Examination& run, const HotCode& hot) {
     found.saving = partitioned;
     return {found};
   }
-  // The distance counts the source's iterations, of which an unrolled loop does several at once.
-  double unrolled = 1;
-  for (const Stream& stream : hot.accesses.streams) unrolled = std::max(unrolled, std::min(static_cast<double>(stream.elements), scatter.misses / hot.scope.iterations()));
-  found.evidence["prefetch_distance"] = prefetch_distance(latency, found.saving->cycles_after / unrolled);
+  // By the miss, since the loop at hand may be unrolled, or lie inside the one that picks the addresses.
+  const double misses = scatter.misses / hot.scope.iterations();
+  found.evidence["prefetch_distance"] = prefetch_distance(latency, found.saving->cycles_after / misses);
   return {found};
 }
 

@@ -45,7 +45,9 @@ Candidates bound_of(const Examination& run, const HotCode& hot) {
   const std::set<CodeAddress> sites = sites_in(scope.tally([](const Moment&) { return true; }));
   // There the ordinary work is a part of another story: the allocator's, or that of the other threads.
   const auto allocates = [&](const Moment& each) { return each.depth > 0 && run.paths.is_in_allocator(each.address); };
-  if (scope.count(allocates) > 0.3 * scope.steps() || scope.count([](const Moment& each) { return each.step.shared; }) > 0.5 * scope.iterations()) return {};
+  if (scope.count(allocates) > 0.3 * scope.steps() ||
+      scope.count([](const Moment& each) { return each.step.shared; }) > 0.5 * scope.iterations())
+    return {};
   double working = 0;
   for (const CodeAddress site : sites) working += run.charged(site, Cause::executing) + run.charged(site, Cause::l1);
   const double seconds = std::min(working, scope.share) * run.time.user_s;
@@ -71,6 +73,7 @@ Candidates bound_of(const Examination& run, const HotCode& hot) {
                         {"operations", limit.operations},
                         {"limit_cycles", limit.cycles},
                         {"per_cycle", share(limit.operations, limit.cycles)}},
+           .remarks = std::vector<std::string_view>(limit.cycles < 0.6 * run.trials.cycles_of(scope) ? 1 : 0, "stalls"),
            .seconds = seconds}};
 }
 

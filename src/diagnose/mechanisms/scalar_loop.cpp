@@ -82,7 +82,9 @@ Candidates scalar_loop(const Examination& run, const HotCode& hot) {
   const u64 machine_bytes = run.recording.machine.vector_bytes;
   const bool could_be_wider = origin.lacks_march() && machine_bytes > narrowest_vector_bytes;
   // A vector loop that widens its elements loads less than a whole vector.
-  const bool is_vector = widest->widest_bytes >= narrowest_vector_bytes || scope.count([](const Moment& each) { return each.instruction->is_packed; }) >= scope.iterations() / 2;
+  const bool is_vector = widest->widest_bytes >= narrowest_vector_bytes || scope.count([](const Moment& each) {
+    return each.instruction->is_packed;
+  }) >= scope.iterations() / 2;
   const u64 operation_bytes = std::max(widest->widest_bytes, is_vector ? narrowest_vector_bytes : 1);
   if (is_vector && (!could_be_wider || operation_bytes >= machine_bytes)) return {};
 

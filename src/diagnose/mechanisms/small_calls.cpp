@@ -48,7 +48,7 @@ Candidates small_calls(const Examination& run) {
     if (bytes == 0) continue;
     each.variant = contains(key.second, "write") || contains(key.second, "send") ? "write" : "read";
     each.evidence["call_bytes"] = bytes;
-    each.saving = saving_of(line.seconds * break_even_bytes / (break_even_bytes + bytes), 0.8, 0.97, 1.05);
+    each.saving = saving_of(line.seconds * break_even_bytes / (break_even_bytes + bytes), 0.8, 1, 1.15);
   }
   return found;
 }

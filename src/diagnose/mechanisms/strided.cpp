@@ -41,12 +41,13 @@ Candidates strided(const Examination& run, const HotCode& hot) {
   found.saving =
       run.trials.run(hot.scope, Cause::memory, has_rows ? 0.3 : 0.15, [&](const Passage& passage, Altered& altered) {
         // Tiles break the streams that a prefetcher follows.
-        leave_streaming(sites, has_rows ? 3 * used : used, passage, altered);
+        leave_streaming(sites, has_rows ? 2 * used : used, passage, altered);
       });
   const Frame access = run.code.locate(*found.place).frame();
   const int inner = loop_line_before(run.code.module_at(*found.place), access.file, access.line + 1);
   const int outer = loop_line_before(run.code.module_at(*found.place), access.file, inner);
-  if (outer > 0 && hot.scope.outer_loop) found.terms = {{"inner", std::to_string(inner)}, {"outer", std::to_string(outer)}};
+  if (outer > 0 && hot.scope.outer_loop)
+    found.terms = {{"inner", std::to_string(inner)}, {"outer", std::to_string(outer)}};
   return {found};
 }
 

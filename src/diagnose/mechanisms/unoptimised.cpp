@@ -24,10 +24,12 @@ Candidates unoptimised(const Examination& run, const HotCode& hot) {
       on_stack >= 0.35 && reloaded >= 0.06 && origin.is_editable && !has_word("jit go", origin.language);
   if (origin.knows_flags() ? origin.level() != "-O0" || on_stack < 0.15 : !looks_it) return {};
   const auto optimise = [&](const Passage& passage, Altered& altered) {
+    Every is_redundant{0.4};  // of the arithmetic, which mostly works out the same addresses again
     for (const Moment& moment : passage.moments) {
       const Instruction& each = *moment.instruction;
       if (is_local(moment)) altered.what_if.edit(moment.index, Edit::in_register);
-      if (each.flow == Flow::jump || (each.work == Work::move && !each.accesses_memory()))
+      if (each.flow == Flow::jump || (each.work == Work::move && !each.accesses_memory()) ||
+          (each.work == Work::simple && each.flow == Flow::next && !moment.misses() && is_redundant()))
         altered.what_if.edit(moment.index, Edit::removed);
     }
     for (std::size_t i = 0; i < passage.moments.size(); ++i) {

@@ -1,4 +1,6 @@
 // A branch goes one way or the other with no pattern that the core can learn.
+#include <cmath>
+
 #include "diagnose/mechanisms/mechanisms.hpp"
 
 namespace whystall {
@@ -11,25 +13,27 @@ struct Arms {
   bool leaves_loop = false;
 };
 
-Arms arms_of(const Scope& scope, CodeAddress branch) {
+Arms arms_of(const Examination& run, const Scope& scope, CodeAddress branch) {
   constexpr std::size_t longest_arms = 16;
-  std::array<std::span<const Moment>, 2> sides;  // not taken, and taken
+  std::array<std::vector<const DecodedSite*>, 2> sides;  // not taken, and taken
   Arms arms;
   for (const Passage& passage : scope.passages) {
-    const std::span<const Moment> moments = passage.moments;
-    for (std::size_t i = 0; i + 1 < moments.size(); ++i) {
-      if (moments[i].address != branch) continue;
-      arms.leaves_loop = arms.leaves_loop || moments[i + 1].index != moments[i].index + 1;
-      std::span<const Moment>& side = sides[moments[i].step.taken ? 1 : 0];
-      if (side.size() <= longest_arms)
-        side = moments.subspan(i + 1, std::min(longest_arms + 1, moments.size() - i - 1));
+    const DecodedTrace& trace = run.trials.trace_of(passage);
+    for (std::size_t i = 0; i + 1 < passage.moments.size(); ++i) {
+      const Moment& moment = passage.moments[i];
+      if (moment.address != branch) continue;
+      arms.leaves_loop = arms.leaves_loop || passage.moments[i + 1].index != moment.index + 1;
+      std::vector<const DecodedSite*>& side = sides[moment.step.taken ? 1 : 0];
+      if (!side.empty() || moment.index + longest_arms + 1 >= trace.steps.size()) continue;
+      for (const Step& step : std::span{trace.steps}.subspan(moment.index + 1U, longest_arms + 1))
+        side.push_back(&trace.sites[step.site]);
     }
   }
-  const auto meeting = std::ranges::find_first_of(sides[0], sides[1], {}, &Moment::address, &Moment::address);
-  if (arms.leaves_loop || meeting == sides[0].end()) return arms;
-  for (const std::span<const Moment> side : sides) {
-    for (auto each = side.begin(); each->address != meeting->address; ++each)
-      arms.instructions.push_back(each->instruction);
+  const auto meeting = std::ranges::find_first_of(sides[0], sides[1], {}, &DecodedSite::address, &DecodedSite::address);
+  if (meeting == sides[0].end()) return arms;
+  for (const std::vector<const DecodedSite*>& side : sides) {
+    for (auto each = side.begin(); (*each)->address != (*meeting)->address; ++each)
+      arms.instructions.push_back(&(*each)->instruction);
   }
   arms.are_short =
       arms.instructions.size() <= longest_arms && std::ranges::none_of(arms.instructions, [](const Instruction* each) {
@@ -60,7 +64,10 @@ Candidate judge_branch(const Examination& run, const HotCode& hot, const std::se
       hot.scope.count([&](const Moment& each) { return is_it(each) && each.step.mispredicted; }) / executions;
   const double taken = hot.scope.count([&](const Moment& each) { return is_it(each) && each.step.taken; }) / executions;
   const CodeAddress place = run.most_charged(sites, Cause::branch);
-  const Arms arms = arms_of(hot.scope, place);
+  Arms arms = arms_of(run, hot.scope, place);
+  // A compiler may lay an if-else out as a loop within a loop. One that really loops mostly goes one way.
+  if (arms.are_short && std::abs(taken - 0.5) < 0.2) arms.leaves_loop = false;
+  arms.are_short = arms.are_short && !arms.leaves_loop;
   Candidate found{
       .mechanism = "unpredictable-branch",
       .variant = arms.are_short ? "short" : "long",
@@ -70,8 +77,8 @@ Candidate judge_branch(const Examination& run, const HotCode& hot, const std::se
           {"miss_percent", 100 * missed}, {"taken_percent", 100 * taken}, {"penalty_cycles", run.core.mispredict}}};
   if (arms.are_short) found.evidence["arm_instructions"] = static_cast<double>(arms.instructions.size());
   if (arms.leaves_loop) found.variant = "exit";
-  // Sorting needs a small loop, whose order may be free.
-  if (!arms.are_short && (arms.leaves_loop || !hot.recurrences || missed < 0.15)) {
+  // Sorting needs a long loop with a small body, whose order may be free.
+  if (!arms.are_short && (arms.leaves_loop || !hot.recurrences || missed < 0.15 || hot.scope.trips() < 32)) {
     for (const CodeAddress site : sites) found.seconds += run.time.user_s * run.charged(site, Cause::branch);
     return found;
   }

@@ -264,7 +264,8 @@ std::optional<Instruction> decode(Bytes code) {
   instruction.length = 4;
   instruction.keep_bytes(code);
   pattern->describe(word, instruction);
-  instruction.is_packed = (word & 0x9F200400) == 0x0E200400 || (word & 0x1E000000) == 0x04000000;  // Neon's arithmetic, and SVE
+  instruction.is_packed =
+      (word & 0x9F200400) == 0x0E200400 || (word & 0x1E000000) == 0x04000000;  // Neon's arithmetic, and SVE
   return instruction;
 }
 

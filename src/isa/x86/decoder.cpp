@@ -106,7 +106,8 @@ bool fuses(ZydisMnemonic mnemonic) { return mnemonic == ZYDIS_MNEMONIC_CMP || mn
 
 // Scalar code uses whole registers too, but only to clear, copy and mask them.
 bool is_packed(std::string_view mnemonic, Work work) {
-  if (mnemonic.starts_with("p") || mnemonic.starts_with("vp")) return (work == Work::vector || work == Work::floating) && !has_any(mnemonic, {"xor"});
+  if (mnemonic.starts_with("p") || mnemonic.starts_with("vp"))
+    return (work == Work::vector || work == Work::floating) && !has_any(mnemonic, {"xor"});
   return (work == Work::floating || work == Work::divide) && (mnemonic.ends_with("ps") || mnemonic.ends_with("pd"));
 }
 
