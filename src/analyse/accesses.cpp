@@ -39,7 +39,7 @@ void add_accesses(const Passage& passage, bool sets_anchors, const TraceModel& m
   const bool ends_soon = whole != passage.moments.end() && whole->iteration < 4;
   const int anchored = (ends_soon ? whole->iteration : 0) + 2;
   for (const Moment& moment : passage.moments) {
-    if (moment.data == 0) continue;
+    if (!moment.instruction->accesses_memory()) continue;
     AccessSite& site = sites.try_emplace(moment.address, AccessSite{moment.address, moment.instruction}).first->second;
     site.executions += 1;
     site.misses += moment.misses() ? 1 : 0;
@@ -50,6 +50,7 @@ void add_accesses(const Passage& passage, bool sets_anchors, const TraceModel& m
     const auto [entry, is_new] = lasts.try_emplace(moment.address, Last{moment.visit, moment.data});
     Last& last = entry->second;
     if (is_new) site.patterns.add(model.sites[moment.step.site].behaviour.patterns, 1);
+    if (moment.data == 0) continue;  // a walk has no addresses
     if (!is_new && last.visit == moment.visit) site.steps.push_back(static_cast<i64>(moment.data - last.data));
     if (is_new || last.visit != moment.visit) site.firsts.push_back(moment.data);
     if (last.visit != moment.visit) {
@@ -92,9 +93,9 @@ u64 copies_in(const Offsets& offsets, u64 stride) {
   return 1;
 }
 
-void find_visits(const AccessSite& site, Stream& stream) {
+void find_visits(const AccessSite& site, AccessStream& stream) {
   if (const std::optional<i64> shift = usual_value(site.shifts, 0.6)) {
-    const auto bytes = static_cast<u64>(std::abs(*shift));
+    const auto bytes = std::min(static_cast<u64>(*shift), -static_cast<u64>(*shift));
     stream.walks_columns = bytes > 0 && bytes < std::min(stream.step_bytes, line_bytes);
     stream.moves_on = bytes >= line_bytes;
     return;
@@ -108,8 +109,8 @@ void find_visits(const AccessSite& site, Stream& stream) {
   stream.moves_on = static_cast<double>(site.highest - site.lowest) > 32 * visit_bytes;
 }
 
-Stream stream_of(const std::vector<const AccessSite*>& sites, u64 stride) {
-  Stream stream;
+AccessStream stream_of(const std::vector<const AccessSite*>& sites, u64 stride) {
+  AccessStream stream;
   Offsets offsets;
   for (const AccessSite* site : sites) {
     const MemoryOperand& memory = site->instruction->memory;
@@ -137,7 +138,7 @@ Stream stream_of(const std::vector<const AccessSite*>& sites, u64 stride) {
   return stream;
 }
 
-void add_streams(std::vector<const AccessSite*> sites, u64 stride, std::vector<Stream>& streams) {
+void add_streams(std::vector<const AccessSite*> sites, u64 stride, std::vector<AccessStream>& streams) {
   std::ranges::stable_sort(sites, {}, &AccessSite::anchor);
   for (auto first = sites.begin(); first != sites.end();) {
     const auto end = std::find_if(first + 1, sites.end(), [&](const AccessSite* site) {
@@ -148,7 +149,7 @@ void add_streams(std::vector<const AccessSite*> sites, u64 stride, std::vector<S
   }
 }
 
-void measure_scatter(const Scope& scope, const SeenAddresses& seen, Scatter& scatter) {
+void measure_scatter(const CodeScope& scope, const SeenAddresses& seen, Scatter& scatter) {
   constexpr std::size_t enough_misses = 24;
   std::map<u64, std::set<u64>> pages;
   std::vector<double> spans;
@@ -188,7 +189,7 @@ double footprint_of(const std::set<CodeAddress>& sites, const SeenAddresses& see
   return data_footprint(std::move(addresses));
 }
 
-Accesses accesses_in(const Scope& scope, const std::vector<TraceModel>& models, const SeenAddresses& seen) {
+Accesses accesses_in(const CodeScope& scope, const std::vector<TraceModel>& models, const SeenAddresses& seen) {
   std::map<CodeAddress, AccessSite> sites;
   for (const Passage& passage : scope.passages)
     add_accesses(passage, &passage == scope.passages.data(), models[passage.model], sites);

@@ -6,7 +6,7 @@
 namespace whystall {
 
 // Accesses that advance together by a constant step: the fields of one record, or the copies in an unrolled loop.
-struct Stream {
+struct AccessStream {
   std::set<CodeAddress> sites;
   u64 step_bytes = 0;     // from one element to the next; 0 for an address that stays
   u64 used_bytes = 0;     // of each element
@@ -33,14 +33,14 @@ struct Scatter {
 };
 
 struct Accesses {
-  std::vector<Stream> streams;
+  std::vector<AccessStream> streams;
   Scatter dependent;  // whose addresses come from loads that missed
   Scatter independent;
   Scatter prefetched;
   bool are_all_steady = true;  // every access is in a stream
 };
 
-Accesses accesses_in(const Scope& scope, const std::vector<TraceModel>& models, const SeenAddresses& seen);
+Accesses accesses_in(const CodeScope& scope, const std::vector<TraceModel>& models, const SeenAddresses& seen);
 
 // The memory that some instructions ranged over during the whole run.
 double footprint_of(const std::set<CodeAddress>& sites, const SeenAddresses& seen);

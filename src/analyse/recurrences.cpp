@@ -36,7 +36,7 @@ std::vector<Dependence> dependences_in(const std::vector<Moment>& moments) {
     for (const u8 id : instruction.reads.ids) add(id, Way::value);
     for (const u8 id : {instruction.memory.base, instruction.memory.index}) add(id, Way::address);
     const std::size_t distance = moments[i].step.store_distance;
-    if (distance > 0 && distance <= std::min(furthest_store, i - run_start))
+    if (instruction.memory.reads && distance > 0 && distance <= std::min(furthest_store, i - run_start))
       found.push_back({i - distance, i, Way::memory});
     for (const u8 id : instruction.writes.ids) writers[id] = i;
   }
@@ -49,8 +49,8 @@ double delay_of(const Dependence& dependence, const Instruction& waiter, const C
   return own + (dependence.way == Way::address && waiter.memory.reads ? core.latency[Level::l1] : 0);
 }
 
-Chain chain_along(const std::vector<Moment>& moments, const std::vector<Dependence>& dependences,
-                  const CoreModel& core) {
+DependencyChain chain_along(const std::vector<Moment>& moments, const std::vector<Dependence>& dependences,
+                            const CoreModel& core) {
   struct Path {
     double cycles = 0;
     std::optional<std::size_t> before;
@@ -66,7 +66,7 @@ Chain chain_along(const std::vector<Moment>& moments, const std::vector<Dependen
   std::ranges::reverse(path);
   const int iterations = moments[last].iteration - moments[path.front()].iteration;
   if (iterations < 2) return {};
-  Chain chain{paths[last].cycles / iterations};
+  DependencyChain chain{paths[last].cycles / iterations};
   for (const std::size_t at : path) {
     const Instruction& instruction = *moments[at].instruction;
     if (moments[at].iteration == moments[path[path.size() / 2]].iteration &&
@@ -82,7 +82,7 @@ bool can_be_regrouped(const Instruction& instruction) {
 }
 
 Recurrence::Kind kind_of(const std::vector<Moment>& moments, const std::vector<Dependence>& inside,
-                         bool is_read_outside) {
+                         bool is_read_outside, bool takes_terms) {
   using Kind = Recurrence::Kind;
   const auto any = [&](auto matches) {
     return std::ranges::any_of(inside, [&](const Dependence& each) { return matches(each, moments[each.to]); });
@@ -99,7 +99,7 @@ Recurrence::Kind kind_of(const std::vector<Moment>& moments, const std::vector<D
   const bool only_steps = !any([](const Dependence&, const Moment& to) {
     return to.instruction->work != Work::move && (!to.instruction->adds || to.instruction->memory.reads);
   });
-  if (is_read_outside) return only_steps ? Kind::counter : Kind::other;
+  if (is_read_outside) return only_steps && !takes_terms ? Kind::counter : Kind::other;
   return Kind::reduction;
 }
 
@@ -107,10 +107,14 @@ Recurrence recurrence_of(const std::vector<Moment>& moments, const std::vector<D
                          std::set<CodeAddress> sites, const CoreModel& core) {
   std::vector<Dependence> inside;
   bool is_read_outside = false;
+  bool takes_terms = false;
   std::pair<CodeAddress, u8> link;
   for (const Dependence& each : all) {
-    if (!sites.contains(moments[each.from].address)) continue;
     const Moment& to = moments[each.to];
+    if (!sites.contains(moments[each.from].address)) {
+      takes_terms = takes_terms || sites.contains(to.address);
+      continue;
+    }
     if (!sites.contains(to.address)) {
       is_read_outside = true;
       continue;
@@ -118,12 +122,13 @@ Recurrence recurrence_of(const std::vector<Moment>& moments, const std::vector<D
     inside.push_back(each);
     if (each.way == Way::value) link = {to.address, each.id};
   }
-  return {kind_of(moments, inside, is_read_outside), std::move(sites), chain_along(moments, inside, core), link};
+  return {kind_of(moments, inside, is_read_outside, takes_terms), std::move(sites), chain_along(moments, inside, core),
+          link};
 }
 
 }  // namespace
 
-std::optional<std::vector<Recurrence>> recurrences_in(const Scope& scope, const CoreModel& core) {
+std::optional<std::vector<Recurrence>> recurrences_in(const CodeScope& scope, const CoreModel& core) {
   if (!scope.is_innermost) return std::nullopt;
   const std::vector<Moment>& moments = scope.passages.front().moments;
   std::map<CodeAddress, std::size_t> numbers;
@@ -151,7 +156,7 @@ std::optional<std::vector<Recurrence>> recurrences_in(const Scope& scope, const 
   return found;
 }
 
-Chain longest_chain(const Scope& scope, const CoreModel& core) {
+DependencyChain longest_chain(const CodeScope& scope, const CoreModel& core) {
   const std::vector<Moment>& moments = scope.passages.front().moments;
   return chain_along(moments, dependences_in(moments), core);
 }

@@ -6,7 +6,7 @@
 namespace whystall {
 
 // The longest path of dependent instructions.
-struct Chain {
+struct DependencyChain {
   double cycles = 0;                 // for an iteration
   std::vector<CodeAddress> sites{};  // of one iteration, in order, without copies between registers
 };
@@ -22,14 +22,14 @@ struct Recurrence {
 
   Kind kind = Kind::other;
   std::set<CodeAddress> sites;
-  Chain chain;
+  DependencyChain chain;
   std::pair<CodeAddress, u8> link{};  // an instruction, and the register by which it gets the value
 };
 
 // The slowest first. Nothing unless the scope is an innermost loop of at most 256 instructions.
-std::optional<std::vector<Recurrence>> recurrences_in(const Scope& scope, const CoreModel& core);
+std::optional<std::vector<Recurrence>> recurrences_in(const CodeScope& scope, const CoreModel& core);
 
 // Among all the scope's instructions, if every load hit. It has no cycles unless it lasts for several iterations.
-Chain longest_chain(const Scope& scope, const CoreModel& core);
+DependencyChain longest_chain(const CodeScope& scope, const CoreModel& core);
 
 }  // namespace whystall

@@ -39,23 +39,23 @@ bool is_unbroken(const Passage& passage) {
 
 }  // namespace
 
-double Scope::iterations() const {
+double CodeScope::iterations() const {
   double sum = 0;
   for (const Passage& passage : passages) sum += passage.iterations();
   return sum;
 }
 
-double Scope::steps() const {
+double CodeScope::steps() const {
   return count([](const Moment&) { return true; });
 }
 
-double Scope::trips() const {
+double CodeScope::trips() const {
   double visits = 0;
   for (const Passage& passage : passages) visits += std::max<int>(passage.moments.back().visit, 1);
   return iterations() / visits;
 }
 
-const Instruction* Scope::instruction_at(CodeAddress address) const {
+const Instruction* CodeScope::instruction_at(CodeAddress address) const {
   for (const Passage& passage : passages) {
     const auto found = std::ranges::find(passage.moments, address, &Moment::address);
     if (found != passage.moments.end()) return found->instruction;
@@ -101,7 +101,7 @@ std::vector<Scopes::Owner> Scopes::owners_in(const DecodedTrace& trace) const {
   return owners;
 }
 
-Passage Scopes::passage_in(std::size_t model, const Scope& scope) const {
+Passage Scopes::passage_in(std::size_t model, const CodeScope& scope) const {
   const DecodedTrace& trace = models_[model].decoded;
   const std::vector<u64>& addresses = profile_.evidence.traces[models_[model].source].addresses;
   const std::vector<Owner> owners = owners_in(trace);
@@ -138,8 +138,8 @@ std::vector<CodeAddress> Scopes::hottest(double least_share, std::size_t most) c
   return starts;
 }
 
-Scope Scopes::scope_at(CodeAddress start) const {
-  Scope scope{start};
+CodeScope Scopes::scope_at(CodeAddress start) const {
+  CodeScope scope{start};
   for (const LoopRange& loop : loops_) {
     if (loop.first == start) scope.loop = loop;
     if (loop.first < start && loop.holds(start)) scope.outer_loop = loop;

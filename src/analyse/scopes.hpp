@@ -31,7 +31,7 @@ struct Passage {
 };
 
 // A loop, or the rest of a function, with the short calls that it makes but without the loops inside it.
-struct Scope {
+struct CodeScope {
   CodeAddress start{};
   std::optional<LoopRange> loop{};
   std::optional<LoopRange> outer_loop{};
@@ -71,7 +71,7 @@ class Scopes {
   // The starts of those with at least so much of the time, the heaviest first.
   [[nodiscard]] std::vector<CodeAddress> hottest(double least_share, std::size_t most) const;
   // Built on demand, since it takes megabytes.
-  [[nodiscard]] Scope scope_at(CodeAddress start) const;
+  [[nodiscard]] CodeScope scope_at(CodeAddress start) const;
 
  private:
   struct Owner {
@@ -80,7 +80,7 @@ class Scopes {
   };
 
   [[nodiscard]] std::vector<Owner> owners_in(const DecodedTrace& trace) const;
-  [[nodiscard]] Passage passage_in(std::size_t model, const Scope& scope) const;
+  [[nodiscard]] Passage passage_in(std::size_t model, const CodeScope& scope) const;
 
   const Profile& profile_;
   const std::vector<TraceModel>& models_;

@@ -6,12 +6,13 @@ namespace whystall {
 
 namespace {
 
-// A stall that goes may uncover another further on, and changed conditions speed up the trace's other scopes too.
-// So it is the less of what the whole trace saves, and what the passage does with the few steps that follow it.
-double saved_cycles(const Passage& passage, const std::vector<float>& before, const std::vector<Retirement>& after) {
+// Steps overlap, so what a passage saves may show only in the code that follows it.
+double saved_cycles(const Passage& passage, const std::vector<float>& before, const std::vector<Retirement>& after,
+                    bool only_nearby) {
   constexpr std::size_t following = 8;
   double everywhere = 0;
   for (std::size_t i = 0; i < after.size(); ++i) everywhere += double{before[i]} - after[i].gap;
+  if (!only_nearby) return everywhere;
   double nearby = 0;
   std::size_t next = 0;
   for (const Moment& moment : passage.moments) {
@@ -56,7 +57,7 @@ Trials::Cycles Trials::simulated(const Passage& passage) {
   return cycles;
 }
 
-double Trials::cycles_of(const Scope& scope) {
+double Trials::cycles_of(const CodeScope& scope) {
   double rate = 0;  // of iterations, so that each passage counts by its time
   for (const Passage& passage : scope.passages) {
     const Cycles cycles = simulated(passage);
@@ -66,7 +67,7 @@ double Trials::cycles_of(const Scope& scope) {
   return share(scope.share, rate);
 }
 
-Saving Trials::run(const Scope& scope, Cause cause, double doubt, const Alteration& alter) {
+Saving Trials::run(const CodeScope& scope, Cause cause, double doubt, const Alteration& alter) {
   constexpr double model_doubt = 0.18;
   double mean = 0;
   double squares = 0;
@@ -77,7 +78,8 @@ Saving Trials::run(const Scope& scope, Cause cause, double doubt, const Alterati
     alter(passage, altered);
     const Cycles before = simulated(passage);
     const std::vector<Retirement> after = simulate(altered.trace, core_, altered.conditions, altered.what_if);
-    const double saved = saved_cycles(passage, gaps_[passage.model], after) - altered.extra_cycles;
+    const double saved =
+        saved_cycles(passage, gaps_[passage.model], after, altered.reaches_other_scopes) - altered.extra_cycles;
     const double simulated_part = std::min(share(saved, before.passage), 0.99);
     // The real speed has told which causes cost more or less than the model's figures say.
     const double stretch = share(model.cycles.sum() * (1 - model.unexplained), before.trace);

@@ -10,7 +10,8 @@ struct Altered {
   DecodedTrace trace;
   Conditions conditions;
   WhatIf what_if{};
-  double extra_cycles = 0;  // of work that the fix adds
+  double extra_cycles = 0;            // of work that the fix adds
+  bool reaches_other_scopes = false;  // as a change of `conditions` does; what they save is not counted
 
   // From L1, with no hazard.
   void make_hit(const Moment& moment);
@@ -52,9 +53,9 @@ class Trials {
          u64 samples);
 
   // `doubt` is the share by which a real fix may differ from the simulated one.
-  Saving run(const Scope& scope, Cause cause, double doubt, const Alteration& alter);
+  Saving run(const CodeScope& scope, Cause cause, double doubt, const Alteration& alter);
   // What an iteration really takes.
-  double cycles_of(const Scope& scope);
+  double cycles_of(const CodeScope& scope);
   [[nodiscard]] const Conditions& conditions_of(const Passage& passage) const {
     return models_[passage.model].conditions;
   }

@@ -48,7 +48,7 @@ std::optional<Failure> SamplingSession::open(std::optional<pid_t> child) {
       return Failure{Failure::Kind::bad_input, *problem};
   }
   const bool is_attached = builder_.profile.is_attached;
-  Run& run = run_.emplace(is_attached ? options_.processes : std::vector{child.value()}, child);
+  Run& run = run_.emplace(is_attached ? options_.processes : std::vector{child.value()}, child, is_attached);
   if (is_attached) run.tree.scan();
   Expected<Samplers> samplers = Samplers::open(options_, machine_, run.roots, builder_.profile.hindrances);
   if (!samplers) return Failure{Failure::Kind::measuring, samplers.problem()};

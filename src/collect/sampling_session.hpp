@@ -33,8 +33,12 @@ class SamplingSession final : public Observer {
  private:
   // What lasts for one run.
   struct Run {
-    Run(std::vector<pid_t> processes, std::optional<pid_t> child)
-        : roots{std::move(processes)}, has_command{child.has_value()}, tree{roots}, tracer{child.value_or(0)} {}
+    Run(std::vector<pid_t> processes, std::optional<pid_t> child, bool is_attached)
+        : roots{std::move(processes)},
+          has_command{child.has_value()},
+          tree{roots},
+          tracer{child.value_or(0)},
+          paging{is_attached} {}
 
     std::vector<pid_t> roots;
     bool has_command;

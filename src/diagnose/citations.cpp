@@ -63,29 +63,48 @@ void cite(const Verification& verification, Result& result) {
        "so `whystall doctor --verify` found on its built-in workloads", ""});
 }
 
-void cite(const MemoryProfile& memory, Result& result) {
-  for (Hotspot& spot : result.hotspots) {
-    if (spot.cause != Cause::memory || !spot.observed.level) continue;
-    auto level = std::ranges::find(memory.levels, upper(name(*spot.observed.level)), &MemoryProfile::CacheLevel::name);
-    // A guest's neighbours can leave it nothing of a listed cache. The size of the data then picks the level.
-    if (level == memory.levels.end() && spot.observed.footprint_bytes) {
-      level = std::ranges::find_if(memory.levels, [&](const MemoryProfile::CacheLevel& each) {
-        return each.bytes == 0 || static_cast<double>(each.bytes) >= *spot.observed.footprint_bytes;
-      });
-    }
+namespace {
+
+// Empty if `memory` measured nothing that bears on it.
+std::string citation_for(const MemoryProfile& memory, std::optional<Level> served_by,
+                         std::optional<double> footprint_bytes, bool is_streaming) {
+  auto level =
+      std::ranges::find(memory.levels, served_by ? upper(name(*served_by)) : "", &MemoryProfile::CacheLevel::name);
+  // A guest's neighbours can leave it nothing of a listed cache. The size of the data then picks the level.
+  if (level == memory.levels.end() && footprint_bytes) {
+    level = std::ranges::find_if(memory.levels, [&](const MemoryProfile::CacheLevel& each) {
+      return each.bytes == 0 || static_cast<double>(each.bytes) >= *footprint_bytes;
+    });
+  }
+  if (level == memory.levels.end() || level->ns <= 0) return {};
+  if (is_streaming) {
     const auto single = std::ranges::find_if(memory.bandwidth, [](const MemoryProfile::Bandwidth& each) {
       return each.kind == "read" && each.threads == 1;
     });
-    if (level == memory.levels.end() || level->ns <= 0) continue;
-    if (spot.observed.situation == "streaming") {
-      if (level->name == "DRAM" && single != memory.bandwidth.end())
-        spot.advice += fmt::format(" Here one thread reads DRAM at {:.1f} GB/s at most.", single->gb_per_s);
-      continue;
-    }
-    spot.advice += fmt::format(" Here a load from {} takes {:.0f} ns", level->name, level->ns);
-    if (level->name == "DRAM" && memory.misses_in_flight)
-      spot.advice += fmt::format(", and a core overlaps {:.0f} of them", *memory.misses_in_flight);
-    spot.advice += ".";
+    const bool is_known = level->name == "DRAM" && single != memory.bandwidth.end();
+    return is_known ? fmt::format("Here one thread reads DRAM at {:.1f} GB/s at most.", single->gb_per_s) : "";
+  }
+  const bool overlaps = level->name == "DRAM" && memory.misses_in_flight;
+  return fmt::format("Here a load from {} takes {:.0f} ns{}.", level->name, level->ns,
+                     overlaps ? fmt::format(", and a core overlaps {:.0f} of them", *memory.misses_in_flight) : "");
+}
+
+}  // namespace
+
+void cite(const MemoryProfile& memory, Result& result) {
+  const auto add = [](std::string& text, const std::string& more) {
+    text += (text.empty() || more.empty() ? "" : " ") + more;
+  };
+  for (Hotspot& spot : result.hotspots) {
+    const Observed& observed = spot.observed;
+    if (spot.cause == Cause::memory && observed.level)
+      add(spot.advice,
+          citation_for(memory, observed.level, observed.footprint_bytes, observed.situation == "streaming"));
+  }
+  for (Diagnosis& each : result.diagnoses) {
+    const auto footprint = each.evidence.find("footprint_bytes");
+    if (has_word("pointer-chase random-access bandwidth", each.mechanism) && footprint != each.evidence.end())
+      add(each.seen, citation_for(memory, {}, footprint->second, each.mechanism == "bandwidth"));
   }
 }
 

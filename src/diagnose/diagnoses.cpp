@@ -37,9 +37,17 @@ void drop_symptoms(Candidates& found) {
 
 // Nothing is promised for code that the user cannot change.
 void withdraw_if_foreign(const Examination& run, Candidate& candidate) {
-  if (!candidate.place || origin_of(run.code, *candidate.place).is_editable || is_fixable_from_outside(candidate))
-    return;
+  if (!candidate.place || is_fixable_from_outside(candidate)) return;
   const std::string_view function = run.paths.name_at(*candidate.place);
+  if (origin_of(run.code, *candidate.place).is_editable) {
+    const Location& location = run.code.locate(*candidate.place);
+    if (location.frame().line == 0 || location.is_own_source() || !candidate.saving ||
+        candidate.mechanism == "unoptimised")
+      return;
+    candidate.terms["template"] = shorten(function, 60);
+    candidate.remarks.emplace_back("template");
+    return;
+  }
   const std::string_view module = file_name(run.code.module_at(*candidate.place).path);
   candidate.terms["library"] =
       function.empty() ? std::string{module} : fmt::format("{} of {}", shorten(function, 60), module);
@@ -66,12 +74,9 @@ Candidates examine(const Examination& run, const HotCode& hot) {
     withdraw_if_foreign(run, bound);
     if (bound.seconds > 0 && std::ranges::none_of(found, explains_it)) found.push_back(std::move(bound));
   }
-  // An interpreter's own code tells its user nothing.
-  std::erase_if(found, [&](const Candidate& each) {
-    return each.terms.contains("library") && origin_of(run.code, each.place.value()).language == "interpreted";
-  });
+
   for (Candidate& each : found) {
-    if (each.seconds == 0) each.seconds = scope_s;
+    if (each.saving || each.seconds > scope_s) each.seconds = scope_s;
     each.scopes = {hot.scope.start};
     each.terms["iteration"] = hot.scope.loop ? "iteration" : "call";
     each.evidence["cycles"] = run.trials.cycles_of(hot.scope);
@@ -91,8 +96,9 @@ Candidates merged(const Examination& run, Candidates all) {
   std::map<std::tuple<std::string_view, bool, std::string, int, CodeAddress>, std::size_t> indices;
   for (Candidate& each : all) {
     if (std::max(saved_s(each), each.seconds) < 0.1 * least_gain * run.time.cpu_s()) continue;
-    const CodeAddress place =
-        each.place ? *(each.place = run.paths.line_to_edit(*each.place)) : CodeAddress{found.size()};
+    // Those that are not of a scope have their line from the stacks already.
+    if (each.place && !each.scopes.empty()) each.place = run.paths.line_to_edit(*each.place);
+    const CodeAddress place = each.place.value_or(CodeAddress{});
     Frame frame = run.code.locate(place).frame();
     if (each.mechanism == "page-faults") frame.line = 0;
     if (has_word("unoptimised tlb", each.mechanism) || each.variant == "first-touch")
@@ -187,6 +193,10 @@ std::vector<Diagnosis> diagnoses_of(const Recording& recording, const RateBasis&
     }
     append(all, spread_work(run, examined));
   }
+  // An interpreter's own code tells its user nothing.
+  std::erase_if(all, [&](const Candidate& each) {
+    return each.terms.contains("library") && origin_of(run.code, each.place.value()).language == "interpreted";
+  });
   all = merged(run, std::move(all));
   std::erase_if(all, [&](const Candidate& each) {
     return each.saving ? saved_s(each) < least_gain * time.cpu_s() : each.seconds < least_unfixable * time.cpu_s();
@@ -209,7 +219,8 @@ std::vector<Diagnosis> diagnoses_of(const Recording& recording, const RateBasis&
 void check_against_counters(std::vector<Diagnosis>& diagnoses, const std::vector<Node>& tree, const Times& time) {
   const PerCause shares = cause_shares(tree);
   for (Diagnosis& each : diagnoses) {
-    if (each.cause == Cause::kernel || each.mechanism == "allocation") continue;  // they are measured, not modelled
+    if (each.cause == Cause::kernel || each.mechanism == "allocation" || each.evidence.contains("runtime_percent"))
+      continue;  // they are measured, not modelled
     // A shallow tree leaves a cause inside its parent.
     double room = shares[each.cause] + shares[Cause::unknown];
     if (each.cause != Cause::fetch && each.cause != Cause::branch) room += shares[Cause::backend];
@@ -218,10 +229,11 @@ void check_against_counters(std::vector<Diagnosis>& diagnoses, const std::vector
     if (each.cause == Cause::branch || each.cause == Cause::executing) room += shares[Cause::fetch];
     const double counted = 100 * room * share(time.user_s, time.cpu_s());
     // Counters divide slots, not the time that a fix saves, so only a wide gap tells.
-    if (each.promised_percent() <= 1.5 * counted + 5) continue;
+    const double expected = each.gain ? each.gain->percent : 100 * share(each.seconds, time.cpu_s());
+    if (expected <= 1.5 * counted + 5) continue;
     each.contradiction =
-        fmt::format("The model expects {:.0f}% from this, but the counters leave at most {:.0f}% of the time to {}.",
-                    each.promised_percent(), counted, name(each.cause));
+        fmt::format("The model puts this at {:.0f}%, but the counters leave at most {:.0f}% of the time to {}.",
+                    expected, counted, name(each.cause));
     each.gain.reset();
   }
   rank(diagnoses);

@@ -1,5 +1,7 @@
 #include "diagnose/outcomes.hpp"
 
+#include <set>
+
 namespace whystall {
 namespace {
 
@@ -31,7 +33,7 @@ void add_outcomes(const Contender& first, Contender& second) {
   const double scale = second.time.cpu_s() / first.time.cpu_s();
   const double gained = 100 * (1 - scale);
   const std::vector<Diagnosis>& diagnoses = first.profile->diagnoses;
-  std::vector<bool> is_resolved(diagnoses.size());
+  std::set<std::size_t> counted;  // each stands for all that overlap it
   for (std::size_t i = 0; i < diagnoses.size(); ++i) {
     const Diagnosis& each = diagnoses[i];
     const double promised = each.promised_percent();
@@ -40,9 +42,9 @@ void add_outcomes(const Contender& first, Contender& second) {
     const bool needs_proof = promised < 10 || second.profile->diagnoses.empty();
     if (!each.gain || promised < least_shown_gain_percent || (left == 0 && needs_proof && gained < promised / 2))
       continue;
-    is_resolved[i] = left < promised / 3;
-    second.outcomes.push_back({each, is_resolved[i], left});
-    if (!is_resolved[i] || (each.overlaps && *each.overlaps < i && is_resolved[*each.overlaps])) continue;
+    const bool is_resolved = left < promised / 3;
+    second.outcomes.push_back({each, is_resolved, left});
+    if (!is_resolved || !counted.insert(each.overlaps ? *each.overlaps : i).second) continue;
     Gain& sum = second.promised ? *second.promised : second.promised.emplace();
     for (double Gain::*part : {&Gain::percent, &Gain::low, &Gain::high})
       sum.*part = std::min(sum.*part + *each.gain.*part, 99.0);

@@ -52,7 +52,7 @@ void write_contender(JsonWriter& json, const Contender& contender) {
     json.member("source", if_known(change.source));
     write_change(json, change);
   });
-  json.objects("diagnoses", contender.outcomes, [&](const Outcome& outcome) {
+  json.objects("diagnoses", contender.outcomes, [&](const DiagnosisOutcome& outcome) {
     write_member(json, "diagnosis", outcome.diagnosis);
     json.member("resolved", outcome.is_resolved);
     json.member("left_percent", outcome.left_percent);

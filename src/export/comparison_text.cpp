@@ -132,7 +132,7 @@ void write_outcomes(Page& page, const Contender& first, const Contender& other) 
   page.gap();
   page.paragraph(2, fmt::format("The diagnoses of '{}', in '{}':", shorten(first.name, 60), shorten(other.name, 60)),
                  Ink::faint);
-  for (const Outcome& each : other.outcomes) {
+  for (const DiagnosisOutcome& each : other.outcomes) {
     page.add(each.is_resolved ? "  resolved " : "  remains  ", each.is_resolved ? Ink::strong : Ink::faint);
     page.add(fmt::format("{:>12}  ", promise_text(each.diagnosis.gain.value_or(Gain{}))));
     page.add(each.diagnosis.mechanism, each.diagnosis.cause).add("  ").add(place_of(each.diagnosis)).end_line();
@@ -156,7 +156,7 @@ std::string outcomes_markdown(const Contender& contender) {
   if (!contender.promised) return {};
   std::string text =
       fmt::format("\n| Diagnoses in {} | Line | Promised | Resolved |\n|:--|:--|--:|:--|\n", markdown(contender.name));
-  for (const Outcome& each : contender.outcomes)
+  for (const DiagnosisOutcome& each : contender.outcomes)
     text +=
         fmt::format("| {} | {} | {} | {} |\n", markdown(each.diagnosis.mechanism), markdown(place_of(each.diagnosis)),
                     promise_text(each.diagnosis.gain.value_or(Gain{})), each.is_resolved ? "yes" : "no");

@@ -74,7 +74,7 @@ void write_hotspots(Page& page, const Result& result) {
     page.paragraph(2, fmt::format("Of all {} above:", format_seconds(whole_s)), Ink::faint);
   }
   std::set<std::string> diagnosed;  // what is said above is not said again
-  for (const Diagnosis& each : result.diagnoses) diagnosed.insert(each.seen);
+  for (const Diagnosis* each : shown_diagnoses(result, page.style().verbose)) diagnosed.insert(each->fix);
   std::set<std::string> advised;
   std::size_t shown = 0;
   bool verdict_shown = false;
@@ -94,7 +94,8 @@ void write_hotspots(Page& page, const Result& result) {
       write_detail(page, "called from", place, caller.frame.function, fmt::format(" ({:.0f}%)", caller.percent));
     }
     const bool is_aside = spot.cause == Cause::executing && result.verdict.cause != Cause::executing;
-    if (is_aside || diagnosed.contains(spot.seen)) continue;
+    const auto begins_advice = [&](const std::string& fix) { return !fix.empty() && spot.advice.starts_with(fix); };
+    if (is_aside || std::ranges::any_of(diagnosed, begins_advice)) continue;
     if (advised.insert(spot.seen).second || spot.cause != Cause::executing) page.paragraph(indent, spot.seen);
     if (advised.insert(spot.advice).second) page.paragraph(indent, spot.advice);
   }

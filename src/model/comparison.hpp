@@ -27,7 +27,7 @@ struct Change {
 };
 
 // What became of one of the first contender's diagnoses.
-struct Outcome {
+struct DiagnosisOutcome {
   Diagnosis diagnosis;
   bool is_resolved = false;
   double left_percent = 0;  // that it still promises, of the first's CPU time
@@ -49,7 +49,7 @@ struct Contender {
   std::optional<TimeRatio> instruction_ratio{};
   std::vector<Change> causes{};
   std::vector<Change> lines{};
-  std::vector<Outcome> outcomes{};
+  std::vector<DiagnosisOutcome> outcomes{};
   std::optional<Gain> promised{};          // by those that were resolved, without the ones that overlap
   std::optional<double> gained_percent{};  // of the first's CPU time
 };

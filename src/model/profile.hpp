@@ -143,7 +143,7 @@ struct Hindrances {
 // How the program used its pages. All are 0 where /proc did not say.
 struct Paging {
   u64 faults = 0;          // over all runs
-  u64 resident_bytes = 0;  // the most that its processes held together
+  u64 resident_bytes = 0;  // the most that each process held, summed
   u64 huge_bytes = 0;      // in huge pages, of its largest process
 };
 

@@ -90,8 +90,7 @@ TEST(Advice, EveryRecordCanBeReached) {
   for (const Record& row : parse_records(data::advice)) {
     const std::string_view seen = value_of(row, "seen");
     const auto cause = static_cast<Cause>(std::ranges::find(cause_names, value_of(row, "cause")) - cause_names.begin());
-    Observed observed{std::string{value_of(row, "situation")}, 1e9, row.contains("level") ? Level::l2 : Level::dram, 10,
-                      10};
+    Observed observed{std::string{value_of(row, "situation")}, 1e9, Level::dram, 10, 10};
     if (seen.find("{call}") != std::string_view::npos) observed.call = "f";
     EXPECT_THAT(advised(cause, observed).seen, testing::StartsWith(std::string{seen.substr(0, seen.find('{'))}));
     EXPECT_EQ(advised(cause, observed).advice, value_of(row, "try"));

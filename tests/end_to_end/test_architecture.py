@@ -33,6 +33,13 @@ class Order(unittest.TestCase):
         for folder in "model", "import", "simulate", "analyse", "diagnose", "export":
             self.assertEqual([found for found in includes_of(folder) if re.match(impure, found[1])], [])
 
+    def test_no_two_types_share_a_name(self):
+        """The linker would silently keep the constructors and destructor of only one."""
+        texts = [path.read_text() for path in (ROOT / "src").rglob("*.hpp")]
+        names = [name for text in texts if "namespace whystall {" in text for name in re.findall(r"^(?:struct|class) (\w+)[^;\n]*{", text, re.M)]
+        self.assertGreater(len(names), 200)
+        self.assertEqual({name for name in names if names.count(name) > 1}, set())
+
     def test_public_headers_need_only_the_standard_library(self):
         for path in (ROOT / "include/whystall").iterdir():
             foreign = set(re.findall(r'#include [<"](?!whystall/)(\w+/.*)[>"]', path.read_text()))

@@ -20,7 +20,7 @@ class UserMode(Case):
         self.assertEqual(([frame["function"] for frame in spot["frames"]], tag(spot)), (["subject::follow", "subject::chase"], "follow"))
         self.assertEqual(spot["observed"]["situation"], "dependent")
         self.assertAlmostEqual(spot["observed"]["footprint_bytes"] / 2**20, 64, delta=12)
-        self.assertIn("prefetch", spot["advice"])
+        self.assertEqual(spot["advice"], run.result["diagnoses"][0]["fix"])
 
     def test_coin_toss_branch_by_every_route(self):
         for name in "branch", "branch-by-ptrace", "branch-by-bursts", "many-threads", "many-threads-by-ptrace":

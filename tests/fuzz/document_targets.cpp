@@ -70,10 +70,11 @@ constexpr std::string_view sampled_recording =
     R"("sampling":{"sampler":"timer","samples":900},"time":{"elapsed_s":2,"user_s":1,"waiting_s":1},)"
     R"("modules":[{"path":"?"},{"path":"/a","functions":[[0,[9,"f"]]],"places":[[0,["488b3f",[{"file":"a","line":1}]]]],)"
     R"("source":[["a",[[1,"x"]]]]}],"samples":[["1:3",[1,900]]],"data_addresses":[["1:0",[[1,"0x40"],[1,"0x9000000"]]]],)"
-    R"("traces":[{"weight_s":1,"sites":[["1:0","488b3f"],["1:3","75fb"]],"steps":[0,1,0,1],"flags":[1026,16,1026,48],)"
-    R"("store_distances":[0,0,1,0],"line_distances":[0,0,2,0],"address_strides":[64,4096],)"
+    R"("traces":[{"weight_s":1,"sites":[["1:0","488b3f"],["1:3","75fb"]],"steps":[0,1,0,1,0,1,0,1],"flags":[1026,16,1026,48,1026,16,1026,16],)"
+    R"("store_distances":[0,0,1,0,0,0,0,0],"line_distances":[0,0,2,0,0,0,0,0],"address_strides":[64,4096,4096,9999],)"
     R"("pace":{"by_register":1e7,"by_variable":2e7,"clock_hz":3e9,"nops":2}}],)"
-    R"("call_tree":[[0,"0:0"],[0,"1:1"],[1,"1:3"]],"stacks":[[2,"user","",1],[1,"io","read",1]],)"
+    R"("call_tree":[[0,"0:0"],[0,"1:1"],[1,"1:3"]],"stacks":[[2,"user","",1],[1,"io","read",1],)"
+    R"([1,"system-calls","write",0.2,16],[2,"page-faults","",0.1]],"paging":{"faults":9000,"resident_bytes":4096},)"
     R"("intervals":{"width_s":1,"slices":[[0,{"samples":[["1:3",[1,900]]]}]]},"regions":[[1,{"lineage":["a"],"calls":1}]]}})";
 constexpr std::string_view counted_recording =
     R"({"recording":1,"runs":1,"counts":{"runs":1,"core_types":["cpu"],"counters":[{"name":"a"}],"trees":[{"is_tree":true,"metrics":[)"
@@ -95,6 +96,7 @@ constexpr auto document_targets = std::to_array<FuzzTarget>({
     {"results", saved_files,
      R"({"schema":1,"method":"sampled","rank":1,"time":{"elapsed_s":1,"user_s":1},"verdict":{"text":"a"},"parts":[{"kind":"region"}],)"
      R"("breakdown":[{"name":"memory","level":1,"percent":50,"unit":"%"}],"hotspots":[{"seconds":1,"percent":9,"frames":[{"line":1}]}],)"
+     R"("diagnoses":[{"mechanism":"tlb","line":1,"evidence":{"a":1},"gain":{"percent":9,"seconds":1}},{"gain":{"percent":5},"overlaps":0}],)"
      R"("counts":[{"event":"a","value":1}],"job":null,"stacks":[{"frames":["f"],"seconds":1}]})"},
     {"sampled recordings", saved_files, sampled_recording},
     {"counted recordings", saved_files, counted_recording},

@@ -13,6 +13,16 @@ SUBJECT = "tests/programs/subject"
 STORM = "i=0; while [ $i -lt 3000 ]; do /bin/true; i=$((i + 1)); done"
 TWINS = ["load-and-work hard", "load-and-work easy", "memchr hard", "memchr easy", "scatter hard", "interpreter hard", "interpreter easy",
          "sqrt hard", "fence hard"]
+# The cases of bench/clinic, by the programs that bench/diagnoses.py builds of them.
+CLINIC = {
+    "g++-O2": "ledger, stock-map, debtors, cache-keys, cache-keys fixed, shared-handles, metrics-lock, csv-export, tone-curve, "
+              "event-queue, tax-bands, frame-planes, rule-engine, decoy-unit-price",
+    "gcc-O2": "user-scores, user-scores fixed, audio-tracks, connection-pool, pen-trail, short-header, scrambler, wavetable, "
+              "level-meters, ascii-check",
+    "gcc-O0": "edit-distance",
+    "gfortran-O2": "row-order, ocean-layers, assumed-shape",
+    "rustc-O2": "cash-flows, window-copies",
+}
 # The arguments of `whystall run`, with paths from the build folder.
 RUNS = {
     **{mode: [SUBJECT, mode, "0.6"] for mode in "chase branch compare divide contend memcpy read faults sleep many-threads".split()},
@@ -26,6 +36,8 @@ RUNS = {
     "multiply": [SUBJECT, "multiply", "300"],
     "storm": ["sh", "-c", STORM],
     **{"twin-" + twin.replace(" ", "-"): ["-D", "400", "bench/twins_tuning", *twin.split(), "420"] for twin in TWINS},
+    **{"clinic-" + case.replace(" ", "-"): ["-D", "400", "clinic/" + program, *f"{case} slow".split()[:2], "0.5", "430"]
+       for program, cases in CLINIC.items() for case in cases.split(", ")},
 }
 
 

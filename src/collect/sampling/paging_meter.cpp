@@ -1,5 +1,7 @@
 #include "collect/sampling/paging_meter.hpp"
 
+#include <utility>
+
 #include "base/files.hpp"
 #include "base/text.hpp"
 
@@ -19,19 +21,20 @@ u64 huge_bytes_of(pid_t process) {
 }  // namespace
 
 void PagingMeter::look(const TaskTree& tree, bool is_measuring, double now, Paging& paging) {
-  std::map<ThreadId, u64> faults;
-  u64 resident_bytes = 0;
+  std::map<ThreadId, Seen> seen;
   std::pair<u64, pid_t> largest;
+  // A process that was running before has faults that are not ours to count.
+  const bool counts = is_measuring && !std::exchange(skips_first_look_, false);
   for (const auto& [id, task] : tree.tasks()) {
-    faults.emplace_hint(faults.end(), id, task.status.faults);
-    if (is_measuring) paging.faults += task.status.faults - std::min(faults_[id], task.status.faults);
-    if (id.thread != id.process) continue;
-    resident_bytes += task.status.resident_bytes;
-    largest = std::max(largest, {task.status.resident_bytes, id.process});
+    const Seen before = seen_[id];
+    const u64 resident_bytes = id.thread == id.process && is_measuring ? task.status.resident_bytes : 0;
+    const Seen& now_seen = seen[id] = {task.status.faults, std::max(before.peak_bytes, resident_bytes)};
+    if (counts) paging.faults += now_seen.faults - std::min(before.faults, now_seen.faults);
+    peak_bytes_ += now_seen.peak_bytes - before.peak_bytes;
+    largest = std::max(largest, {resident_bytes, id.process});
   }
-  faults_ = std::move(faults);
-  if (!is_measuring) return;
-  paging.resident_bytes = std::max(paging.resident_bytes, resident_bytes);
+  seen_ = std::move(seen);
+  paging.resident_bytes = std::max(paging.resident_bytes, peak_bytes_);
   // To count huge pages the kernel walks the page tables, at about 4 ms a GiB. So it is asked ever more seldom.
   constexpr u64 least_bytes = 8 * mib;
   constexpr u64 most_bytes = 16 * 1024 * mib;

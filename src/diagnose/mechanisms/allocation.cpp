@@ -56,6 +56,9 @@ Candidates allocation(const Examination& run) {
                      .saving = variant == "collector" ? saving_of(function.seconds, 0.2, 0.6, 1)
                                                       : saving_of(function.seconds, 0.65, 1, 1.3),
                      .seconds = function.seconds});
+    // An interpreter allocates for nearly every value, whatever the program does.
+    if (variant != "collector" && origin_of(run.code, heaviest(function.lines)).language == "interpreted")
+      found.pop_back();
   }
   return found;
 }

@@ -6,7 +6,7 @@ namespace whystall {
 Candidates bandwidth(const Examination& run, const HotCode& hot) {
   std::set<CodeAddress> sites;
   double bytes = 0;  // an iteration
-  for (const Stream& stream : hot.accesses.streams) {
+  for (const AccessStream& stream : hot.accesses.streams) {
     if (!stream.is_dense() || stream.foreseen <= stream.misses / 2) continue;
     sites.insert(stream.sites.begin(), stream.sites.end());
     bytes += static_cast<double>(stream.step_bytes * stream.elements);

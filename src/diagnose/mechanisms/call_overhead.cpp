@@ -22,7 +22,7 @@ struct CallSite {
   bool is_excluded = false;
 };
 
-std::map<CodeAddress, CallSite> small_calls_in(const Examination& run, const Scope& scope) {
+std::map<CodeAddress, CallSite> small_calls_in(const Examination& run, const CodeScope& scope) {
   std::map<CodeAddress, CallSite> sites;
   for (const Passage& passage : scope.passages) {
     const std::vector<Moment>& moments = passage.moments;
@@ -69,9 +69,12 @@ Candidates call_overhead(const Examination& run, const HotCode& hot) {
   if (sites.empty()) return {};
   const auto& [place, site] = *std::ranges::max_element(sites, {}, [](const auto& each) { return each.second.calls; });
   const CodeAddress callee = heaviest(site.callees);
-  std::string_view variant = hot.scope.instruction_at(place)->is_indirect() ? "indirect" : "direct";
-  if (run.code.module_at(callee).is_system_library()) variant = "library";
-  if (callee == run.code.function_of(place)) variant = "recursive";
+  // A call through the linker's table is a direct one in the source.
+  const Instruction& call = *hot.scope.instruction_at(place);
+  std::string_view variant =
+      call.is_indirect() && call.memory.from != MemoryOperand::Base::instruction ? "indirect" : "direct";
+  if (module_of(callee) != module_of(place)) variant = "library";
+  if (callee == run.code.function_of(place) && !run.paths.name_at(callee).empty()) variant = "recursive";
   const auto inline_all = [&](const Passage& passage, Altered& altered) {
     for (std::size_t i = 0; i < passage.moments.size(); ++i) {
       if (sites.contains(passage.moments[i].address)) inline_call(run, passage, i, altered);

@@ -10,7 +10,8 @@ Candidates code_size(const Examination& run) {
   const auto cache = static_cast<double>(run.core.caches.code_bytes);
   std::set<CodeAddress> sites;
   for (const auto& [blame, charge] : run.estimate.charges) {
-    if (blame.cause == Cause::fetch) sites.insert(blame.address);
+    if (blame.cause == Cause::fetch && !run.code.module_at(blame.address).is_system_library())
+      sites.insert(blame.address);
   }
   if (sites.empty() || footprint <= cache) return {};
   // A better layout leaves the hot code denser, and saves some of the wait. Most goes only if the code then fits.

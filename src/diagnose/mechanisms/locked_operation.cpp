@@ -17,7 +17,9 @@ Candidates locked_operation(const Examination& run, const HotCode& hot) {
   const Instruction& instruction = *hot.scope.instruction_at(place);
   const std::string mnemonic = run.mnemonic_of(instruction);
   std::string_view variant = instruction.work == Work::fence || mnemonic == "xchg" ? "fence" : "atomic";
-  if (contains(run.paths.name_at(place), "lock")) variant = "mutex";
+  const std::string_view name = run.paths.name_at(place);
+  if (contains(name, "mutex") || contains(name, "_lock") || contains(name, "unlock") || contains(name, "::lock"))
+    variant = "mutex";
   if (mnemonic.starts_with("rdtsc") || run.code.module_at(place).kind == ModuleKind::vdso) variant = "clock";
   const auto unlock = [&](const Passage& passage, Altered& altered) {
     for (const Moment& moment : passage.moments) {

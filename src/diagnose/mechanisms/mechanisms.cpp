@@ -10,6 +10,12 @@ double Examination::charged(CodeAddress site, Cause cause) const {
   return found == estimate.charges.end() ? 0 : found->second.share;
 }
 
+double Examination::charged_s(const std::set<CodeAddress>& sites, Cause cause) const {
+  double sum = 0;
+  for (const CodeAddress site : sites) sum += charged(site, cause);
+  return sum * time.user_s;
+}
+
 CodeAddress Examination::most_charged(const std::set<CodeAddress>& sites, Cause cause) const {
   return std::ranges::max(sites, {}, [&](CodeAddress site) { return charged(site, cause); });
 }
@@ -17,10 +23,12 @@ CodeAddress Examination::most_charged(const std::set<CodeAddress>& sites, Cause 
 std::string Examination::mnemonic_of(const Instruction& instruction) const {
   const std::string text = decoder_for(profile.instruction_set).value().print(code_of(instruction).bytes(), 0);
   const auto [first, rest] = cut(text, ' ');
+  // Without Capstone, arm64 instructions have no names.
+  if (first == ".inst") return instruction.work == Work::divide ? "division" : "operation";
   return first == "lock" ? "lock " + std::string{cut(rest, ' ').first} : std::string{first};
 }
 
-std::string Examination::listing_of(const Scope& scope, const Chain& chain) const {
+std::string Examination::listing_of(const CodeScope& scope, const DependencyChain& chain) const {
   constexpr std::size_t most_listed = 200;
   std::vector<std::string> names;
   std::map<std::string, int> counts;
@@ -64,6 +72,17 @@ std::set<CodeAddress> sites_in(const std::map<CodeAddress, double>& tally) {
   std::set<CodeAddress> sites;
   for (const auto& [site, count] : tally) sites.insert(site);
   return sites;
+}
+
+std::optional<std::size_t> source_of(const DecodedTrace& trace, std::size_t step, u8 id) {
+  constexpr std::size_t furthest = 200;
+  for (std::size_t back = 1; back <= std::min(step, furthest); ++back) {
+    const Instruction& each = trace.instruction_at(step - back);
+    if (!each.writes.contains(id)) continue;
+    if (each.work != Work::move || each.memory.reads || each.reads.ids[0] == no_register) return step - back;
+    id = each.reads.ids[0];
+  }
+  return std::nullopt;
 }
 
 void leave_streaming(const std::set<CodeAddress>& sites, double left, const Passage& passage, Altered& altered) {

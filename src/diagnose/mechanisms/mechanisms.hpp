@@ -43,12 +43,14 @@ struct Examination {
 
   // The share of the user time that a cause was charged with there.
   [[nodiscard]] double charged(CodeAddress site, Cause cause) const;
+  // The seconds of that for some sites together.
+  [[nodiscard]] double charged_s(const std::set<CodeAddress>& sites, Cause cause) const;
   // The one of some sites that was charged most. There must be one.
   [[nodiscard]] CodeAddress most_charged(const std::set<CodeAddress>& sites, Cause cause) const;
   // The first word of its assembly.
   [[nodiscard]] std::string mnemonic_of(const Instruction& instruction) const;
   // Such as "addsd, mulsd", with repeats counted.
-  [[nodiscard]] std::string listing_of(const Scope& scope, const Chain& chain) const;
+  [[nodiscard]] std::string listing_of(const CodeScope& scope, const DependencyChain& chain) const;
   [[nodiscard]] bool is_stack_register(u8 id) const;
   [[nodiscard]] bool is_frame_register(u8 id) const;
   // What a stack's seconds are multiplied by to give those of one run.
@@ -57,7 +59,7 @@ struct Examination {
 
 // A scope, and what is known of it.
 struct HotCode {
-  Scope scope;
+  CodeScope scope;
   Accesses accesses;
   std::optional<std::vector<Recurrence>> recurrences;
 
@@ -69,6 +71,8 @@ struct HotCode {
 
 // The keys of a tally.
 std::set<CodeAddress> sites_in(const std::map<CodeAddress, double>& tally);
+// The step that computed or loaded what a register holds at a step, looking through copies and not far back.
+std::optional<std::size_t> source_of(const DecodedTrace& trace, std::size_t step, u8 id);
 // Of these sites' misses, so many are left, as a stream. The rest hit.
 void leave_streaming(const std::set<CodeAddress>& sites, double left, const Passage& passage, Altered& altered);
 // Takes away what a short call costs beyond its body. `call` is its index in the passage.

@@ -19,7 +19,7 @@ Candidates memory_chain(const Examination& run, const HotCode& hot) {
       heaviest(hot.scope.tally([&](const Moment& each) { return is_link(each) && each.step.store_distance > 0; }));
   const Instruction& instruction = *hot.scope.instruction_at(load);
   const auto stream =
-      std::ranges::find_if(hot.accesses.streams, [&](const Stream& each) { return each.sites.contains(load); });
+      std::ranges::find_if(hot.accesses.streams, [&](const AccessStream& each) { return each.sites.contains(load); });
   std::string_view variant = "bins";
   if (stream != hot.accesses.streams.end()) variant = stream->step_bytes == 0 ? "variable" : "neighbour";
   if (variant == "variable" && run.is_stack_register(instruction.memory.base)) variant = "spill";

@@ -43,7 +43,8 @@ Origin origin_of(CodeMap& code, CodeAddress address) {
   const ModuleCode& module = code.module_at(address);
   const Location& location = code.locate(address);
   if (module.kind == ModuleKind::generated) return {"jit", true};
-  if (!location.is_own_source() && is_routine("runtime", file_name(module.path))) return {"interpreted", false};
+  const std::string_view program = file_name(module.path);
+  if (is_routine("runtime", program.substr(0, program.find_first_of("0123456789.")))) return {"interpreted", false};
   const FunctionSymbol* function = module.function_at(offset_of(address));
   Origin origin{"unknown", !location.in_system_library, function != nullptr ? function->producer : ""};
   const std::string& file = location.frames.back().file;

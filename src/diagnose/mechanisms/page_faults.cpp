@@ -38,7 +38,7 @@ Candidates page_faults(const Examination& run) {
         returning_s += there->second.seconds * run.scale_of(Activity::user);
     }
     const double seconds =
-        own_s * (1 + (recycled > 0.5 ? mapping_s / faulting_s : 0)) + std::min(returning_s, own_s / 3);
+        own_s * (1 + (recycled > 0.5 ? share(mapping_s, faulting_s) : 0)) + std::min(returning_s, own_s / 3);
     // Huge pages spare the faults, but not the clearing.
     std::optional<Saving> saving =
         recycled > 0.5 ? saving_of(seconds * recycled, 0.8, 1, 1.15) : saving_of(seconds, 0.2, 0.55, 0.85);

@@ -7,17 +7,12 @@ namespace {
 
 // Whether its address is a pointer as it was loaded, and not one worked out from an index.
 bool follows_pointer(const DecodedTrace& trace, const Moment& access) {
-  constexpr std::size_t furthest = 200;
-  u8 id = access.instruction->memory.base;
-  if (access.instruction->memory.index != no_register) return false;
-  for (std::size_t back = 1; back <= std::min<std::size_t>(access.index, furthest); ++back) {
-    const Instruction& each = trace.instruction_at(access.index - back);
-    if (!each.writes.contains(id)) continue;
-    if (each.reads.contains(flags_register)) return true;  // it picks one of two, as in a tree
-    if (each.work != Work::move || each.memory.reads) return each.work == Work::move;
-    id = each.reads.ids[0];
-  }
-  return false;
+  const MemoryOperand& memory = access.instruction->memory;
+  const std::optional<std::size_t> source = source_of(trace, access.index, memory.base);
+  if (!source || memory.index != no_register) return false;
+  // A conditional move picks one of two, as in a tree.
+  return trace.instruction_at(*source).work == Work::move ||
+         trace.instruction_at(*source).reads.contains(flags_register);
 }
 
 bool follows_pointers(const Examination& run, const HotCode& hot) {
@@ -64,8 +59,7 @@ Candidates pointer_chase(const Examination& run, const HotCode& hot) {
   const bool can_interleave =
       (walk != nullptr && walk->sites.contains(place)) || (hot.is_parallel() && hot.scope.trips() >= long_walk);
   if (found.variant == "indexed" && !can_interleave) {
-    for (const CodeAddress site : chase.sites) found.seconds += run.charged(site, Cause::memory) * run.time.user_s;
-    found.seconds = std::min(found.seconds, hot.scope.share * run.time.user_s);
+    found.seconds = run.charged_s(chase.sites, Cause::memory);
   } else {
     found.saving = run.trials.run(hot.scope, Cause::memory, is_list ? 0.12 : 0.4, alter);
   }

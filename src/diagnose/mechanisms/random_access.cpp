@@ -50,6 +50,7 @@ Candidates random_access(const Examination& run, const HotCode& hot) {
                                {"misses", scatter.misses / hot.scope.iterations()},
                                {"latency_cycles", latency},
                                {"l2_bytes", static_cast<double>(run.core.caches.l2_bytes)}}};
+  found.seconds = run.charged_s(scatter.sites, Cause::memory);
   if (is_prefetched) return {found};
   // Only a loop that runs for long can look ahead.
   const bool can_look_ahead = hot.scope.loop && (hot.scope.trips() >= 16 || hot.scope.outer_loop);
@@ -67,7 +68,7 @@ Candidates random_access(const Examination& run, const HotCode& hot) {
     return {found};
   }
   // By the miss, since the loop at hand may be unrolled, or lie inside the one that picks the addresses.
-  const double misses = scatter.misses / hot.scope.iterations();
+  const double misses = std::max(scatter.misses / hot.scope.iterations(), hot.scope.trips() < 32 ? 0.0 : 1.0);
   found.evidence["prefetch_distance"] = prefetch_distance(latency, found.saving->cycles_after / misses);
   return {found};
 }

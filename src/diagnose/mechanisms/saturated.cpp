@@ -11,7 +11,7 @@ struct Limit {
   double cycles = 0;      // that they need at least
 };
 
-Limit tightest_limit(const Scope& scope, const CoreModel& core) {
+Limit tightest_limit(const CodeScope& scope, const CoreModel& core) {
   const auto limit = [&](std::string_view name, double per_cycle, auto needs_it) {
     const double operations =
         scope.count([&](const Moment& each) { return needs_it(*each.instruction); }) / scope.iterations();
@@ -41,18 +41,17 @@ Limit tightest_limit(const Scope& scope, const CoreModel& core) {
 }  // namespace
 
 Candidates bound_of(const Examination& run, const HotCode& hot) {
-  const Scope& scope = hot.scope;
+  const CodeScope& scope = hot.scope;
   const std::set<CodeAddress> sites = sites_in(scope.tally([](const Moment&) { return true; }));
   // There the ordinary work is a part of another story: the allocator's, or that of the other threads.
   const auto allocates = [&](const Moment& each) { return each.depth > 0 && run.paths.is_in_allocator(each.address); };
   if (scope.count(allocates) > 0.3 * scope.steps() ||
       scope.count([](const Moment& each) { return each.step.shared; }) > 0.5 * scope.iterations())
     return {};
-  double working = 0;
-  for (const CodeAddress site : sites) working += run.charged(site, Cause::executing) + run.charged(site, Cause::l1);
-  const double seconds = std::min(working, scope.share) * run.time.user_s;
+  const double seconds =
+      std::min(run.charged_s(sites, Cause::executing) + run.charged_s(sites, Cause::l1), scope.share * run.time.user_s);
   const Limit limit = tightest_limit(scope, run.core);
-  const Chain chain = longest_chain(scope, run.core);
+  const DependencyChain chain = longest_chain(scope, run.core);
   const double instructions = scope.steps() / scope.iterations();
   if (chain.cycles > 1.1 * limit.cycles && !chain.sites.empty()) {
     const bool has_loads = hot.recurrence(Recurrence::Kind::through_loads) != nullptr;

@@ -16,7 +16,7 @@ bool defies_vectors(const Moment& moment) {
 // The conditional branches that test what a stream loaded.
 std::set<CodeAddress> branches_on_data(const HotCode& hot) {
   std::set<CodeAddress> loads;
-  for (const Stream& stream : hot.accesses.streams) {
+  for (const AccessStream& stream : hot.accesses.streams) {
     if (stream.step_bytes > 0) loads.insert(stream.sites.begin(), stream.sites.end());
   }
   std::set<CodeAddress> branches;
@@ -42,8 +42,8 @@ std::string_view obstacle_in(const HotCode& hot) {
   if (!branches.empty()) return "branch";
   const Recurrence* sum = hot.recurrence(Recurrence::Kind::reduction);
   if (sum != nullptr && hot.scope.instruction_at(sum->link.first)->work == Work::floating) return "sum";
-  const std::vector<Stream>& streams = hot.accesses.streams;
-  return streams.size() > 1 && std::ranges::any_of(streams, &Stream::stores) ? "aliasing" : "plain";
+  const std::vector<AccessStream>& streams = hot.accesses.streams;
+  return streams.size() > 1 && std::ranges::any_of(streams, &AccessStream::stores) ? "aliasing" : "plain";
 }
 
 // One iteration in so many does the work of all. The misses stay, and so does what vectors do no faster.
@@ -64,12 +64,12 @@ void vectorise(const Passage& passage, double kept_share, bool has_long_elements
 }  // namespace
 
 Candidates scalar_loop(const Examination& run, const HotCode& hot) {
-  const Scope& scope = hot.scope;
+  const CodeScope& scope = hot.scope;
   if (!hot.is_parallel() || !hot.accesses.are_all_steady || scope.count(defies_vectors) > 0 ||
       scope.count([](const Moment& each) { return each.step.mispredicted; }) > 0.05 * scope.iterations())
     return {};
-  const Stream* widest = nullptr;
-  for (const Stream& stream : hot.accesses.streams) {
+  const AccessStream* widest = nullptr;
+  for (const AccessStream& stream : hot.accesses.streams) {
     if (stream.step_bytes == 0) continue;
     if (stream.used_bytes < stream.step_bytes) return {};
     if (widest == nullptr ||
@@ -79,6 +79,7 @@ Candidates scalar_loop(const Examination& run, const HotCode& hot) {
   if (widest == nullptr) return {};
   const CodeAddress place = run.most_charged(widest->sites, Cause::executing);
   const Origin origin = origin_of(run.code, place);
+  if (has_word("go jit", origin.language)) return {};  // no flag or keyword makes their compilers vectorise
   const u64 machine_bytes = run.recording.machine.vector_bytes;
   const bool could_be_wider = origin.lacks_march() && machine_bytes > narrowest_vector_bytes;
   // A vector loop that widens its elements loads less than a whole vector.

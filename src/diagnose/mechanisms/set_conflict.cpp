@@ -12,7 +12,7 @@ namespace whystall {
 namespace {
 
 // The mean number of L1's sets that each run of misses falls into.
-double sets_missed_in(const Scope& scope) {
+double sets_missed_in(const CodeScope& scope) {
   constexpr int run_length = 32;
   double runs = 0;
   double sum = 0;
@@ -37,7 +37,7 @@ struct Refetches {
 };
 
 Refetches refetches_in(const Passage& passage, const CoreModel& core) {
-  Cache spread{core.caches.l1_bytes, l1_sets};
+  Cache spread{std::min(core.caches.l1_bytes, mib), l1_sets};
   std::unordered_set<u64> touched;
   Refetches found;
   for (const Moment& moment : passage.moments) {
@@ -72,6 +72,7 @@ Candidates set_conflict(const Examination& run, const HotCode& hot) {
       if (!hits()) altered.trace.steps[moment.index].data = Reach::l2;
       if (!altered.trace.hazards.empty()) altered.trace.hazards[moment.index].misses_tlb = moment.hazard.misses_tlb;
     }
+    altered.reaches_other_scopes = true;
     altered.conditions.miss_scale = std::min(altered.conditions.miss_scale, 1.0);
   };
   Candidate found{.mechanism = "set-conflict",
@@ -84,7 +85,7 @@ Candidates set_conflict(const Examination& run, const HotCode& hot) {
                                {"padding_bytes", double{line_bytes}}},
                   .saving = run.trials.run(hot.scope, Cause::memory, 0.2, pad),
                   .explains = "strided sparse-fields random-access bandwidth pointer-chase"};
-  for (const Stream& stream : hot.accesses.streams) {
+  for (const AccessStream& stream : hot.accesses.streams) {
     if (!stream.sites.contains(*found.place) || stream.step_bytes < 4 * line_bytes) continue;
     found.variant = "rows";
     found.evidence["stride_bytes"] = static_cast<double>(stream.step_bytes);

@@ -5,7 +5,7 @@ namespace whystall {
 
 Candidates sparse_fields(const Examination& run, const HotCode& hot) {
   Candidates found;
-  for (const Stream& stream : hot.accesses.streams) {
+  for (const AccessStream& stream : hot.accesses.streams) {
     if (stream.step_bytes == 0 || stream.is_dense() || stream.walks_columns ||
         stream.misses < 0.05 * hot.scope.iterations())
       continue;

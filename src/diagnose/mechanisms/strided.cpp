@@ -5,13 +5,20 @@
 namespace whystall {
 namespace {
 
-// The nearest recorded line that opens a loop, or 0.
-int loop_line_before(const ModuleCode& module, const std::string& file, int line) {
-  constexpr int furthest = 12;
-  for (int at = line - 1; at > 0 && at >= line - furthest; --at) {
+// The nearest recorded line that opens a loop around a line, or 0. Indentation tells it from one that has ended.
+int loop_around(const ModuleCode& module, const std::string& file, int line, bool or_itself) {
+  constexpr int furthest = 24;
+  const auto text_at = [&](int at) {
     const std::string* text = module.source_line(file, at);
-    const std::string start = text != nullptr ? lower(trim(*text)) : "";
-    if (has_word("for do while", start.substr(0, start.find_first_of(" (")))) return at;
+    return text != nullptr ? lower(replace_all(*text, "\t", "        ")) : "";
+  };
+  const std::size_t indentation = text_at(line).find_first_not_of(' ');
+  for (int at = or_itself ? line : line - 1; at > 0 && at >= line - furthest; --at) {
+    const std::string text = text_at(at);
+    const std::string_view statement = trim(text);
+    if (!statement.empty() && has_word("for do while", statement.substr(0, statement.find_first_of(" ("))) &&
+        (at == line || text.find_first_not_of(' ') < indentation))
+      return at;
   }
   return 0;
 }
@@ -20,9 +27,9 @@ int loop_line_before(const ModuleCode& module, const std::string& file, int line
 
 Candidates strided(const Examination& run, const HotCode& hot) {
   std::set<CodeAddress> sites;
-  const Stream* worst = nullptr;
+  const AccessStream* worst = nullptr;
   bool has_rows = false;  // that swapping the loops would turn into columns
-  for (const Stream& stream : hot.accesses.streams) {
+  for (const AccessStream& stream : hot.accesses.streams) {
     has_rows = has_rows || (stream.is_dense() && stream.moves_on);
     if (!stream.walks_columns || stream.is_dense() || stream.misses == 0) continue;
     sites.insert(stream.sites.begin(), stream.sites.end());
@@ -44,8 +51,8 @@ Candidates strided(const Examination& run, const HotCode& hot) {
         leave_streaming(sites, has_rows ? 2 * used : used, passage, altered);
       });
   const Frame access = run.code.locate(*found.place).frame();
-  const int inner = loop_line_before(run.code.module_at(*found.place), access.file, access.line + 1);
-  const int outer = loop_line_before(run.code.module_at(*found.place), access.file, inner);
+  const int inner = access.line > 0 ? loop_around(run.code.module_at(*found.place), access.file, access.line, true) : 0;
+  const int outer = loop_around(run.code.module_at(*found.place), access.file, inner, false);
   if (outer > 0 && hot.scope.outer_loop)
     found.terms = {{"inner", std::to_string(inner)}, {"outer", std::to_string(outer)}};
   return {found};

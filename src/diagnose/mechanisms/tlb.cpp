@@ -23,6 +23,7 @@ Candidates tlb(const Examination& run, const HotCode& hot) {
   const double walking = 1 - run.core.tlb_entries / pages;
   const auto use_huge_pages = [&](const Passage& /*any*/, Altered& altered) {
     Conditions& conditions = altered.conditions;
+    altered.reaches_other_scopes = true;
     for (StepHazard& hazard : altered.trace.hazards) hazard.misses_tlb = false;
     if (lines_fit) {
       // Lines at random offsets do not fill a cache evenly.

@@ -4,7 +4,7 @@
 namespace whystall {
 
 Candidates unoptimised(const Examination& run, const HotCode& hot) {
-  const Scope& scope = hot.scope;
+  const CodeScope& scope = hot.scope;
   const auto is_local = [&](const Moment& moment) {
     const MemoryOperand& memory = moment.instruction->memory;
     return moment.instruction->accesses_memory() && memory.index == no_register &&

@@ -13,7 +13,7 @@ struct Arms {
   bool leaves_loop = false;
 };
 
-Arms arms_of(const Examination& run, const Scope& scope, CodeAddress branch) {
+Arms arms_of(const Examination& run, const CodeScope& scope, CodeAddress branch) {
   constexpr std::size_t longest_arms = 16;
   std::array<std::vector<const DecodedSite*>, 2> sides;  // not taken, and taken
   Arms arms;
@@ -79,7 +79,7 @@ Candidate judge_branch(const Examination& run, const HotCode& hot, const std::se
   if (arms.leaves_loop) found.variant = "exit";
   // Sorting needs a long loop with a small body, whose order may be free.
   if (!arms.are_short && (arms.leaves_loop || !hot.recurrences || missed < 0.15 || hot.scope.trips() < 32)) {
-    for (const CodeAddress site : sites) found.seconds += run.time.user_s * run.charged(site, Cause::branch);
+    found.seconds = run.charged_s(sites, Cause::branch);
     return found;
   }
   found.saving = run.trials.run(hot.scope, Cause::branch, 0.2, [&](const Passage& passage, Altered& altered) {
@@ -107,9 +107,8 @@ Candidates unpredictable_branch(const Examination& run, const HotCode& hot) {
   }
   Candidates found;
   for (const auto& [line, sites] : lines) {
-    double charged = 0;
-    for (const CodeAddress site : sites) charged += run.charged(site, Cause::branch);
-    if (charged >= least_share) found.push_back(judge_branch(run, hot, sites));
+    if (run.charged_s(sites, Cause::branch) >= least_share * run.time.user_s)
+      found.push_back(judge_branch(run, hot, sites));
   }
   return found;
 }
