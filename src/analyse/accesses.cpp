@@ -160,7 +160,11 @@ void measure_scatter(const CodeScope& scope, const SeenAddresses& seen, Scatter&
       pages[moment.data / line_bytes / page_lines].insert(moment.data / line_bytes);
       missed.push_back({0, moment.data});
     }
-    if (missed.size() >= enough_misses) spans.push_back(data_footprint(std::move(missed)));
+    // A sweep in one direction shows only its own stretch, and never comes back to it.
+    std::size_t rising = 0;
+    for (std::size_t i = 1; i < missed.size(); ++i) rising += missed[i] > missed[i - 1] ? 1U : 0U;
+    if (missed.size() >= enough_misses && std::abs(share(rising, missed.size()) - 0.5) < 0.35)
+      spans.push_back(data_footprint(std::move(missed)));
   }
   // A window that slides over a large input needs only its own size at any time.
   scatter.footprint_bytes = footprint_of(scatter.sites, seen);

@@ -186,10 +186,13 @@ class Namer {
         if (const std::optional<CodeAddress> before = address > function ? code_.address_before(address) : std::nullopt)
           inside[*before] += heat.at(address);
       }
-      std::size_t listed = profile_.detail == Detail::full && rank++ < most_listed_functions ? most_listed_places : 0;
+      const bool is_listed = rank++ < most_listed_functions;
+      std::size_t listed = profile_.detail == Detail::full && is_listed ? most_listed_places : 0;
+      std::size_t place = 0;
       for (const CodeAddress address : hottest_keys(inside, 0, most_places_in_function)) {
         add_instruction(address);
-        want_line(address, listed > 0 ? lines_around : 0);
+        // A diagnosis names the loops around the hottest lines.
+        want_line(address, listed > 0 || (is_listed && place++ < 4) ? lines_around : 0);
         if (listed == 0) continue;
         add_neighbours(address);
         --listed;

@@ -68,8 +68,8 @@ Candidates examine(const Examination& run, const HotCode& hot) {
   for (Candidate& each : found) withdraw_if_foreign(run, each);
   for (Candidate& bound : bound_of(run, hot)) {
     const auto explains_it = [&](const Candidate& each) {
-      const bool is_of_work = each.cause == Cause::executing || each.cause == Cause::l1;
-      return saved_s(each) > (is_of_work ? 0.25 : 1) * bound.seconds;
+      const double enough = each.cause == Cause::l1 ? 0.4 : 1;
+      return saved_s(each) > (each.cause == Cause::executing ? 0.25 : enough) * bound.seconds;
     };
     withdraw_if_foreign(run, bound);
     if (bound.seconds > 0 && std::ranges::none_of(found, explains_it)) found.push_back(std::move(bound));
@@ -79,7 +79,10 @@ Candidates examine(const Examination& run, const HotCode& hot) {
     if (each.saving || each.seconds > scope_s) each.seconds = scope_s;
     each.scopes = {hot.scope.start};
     each.terms["iteration"] = hot.scope.loop ? "iteration" : "call";
-    each.evidence["cycles"] = run.trials.cycles_of(hot.scope);
+    const double cycles = each.evidence["cycles"] = run.trials.cycles_of(hot.scope);
+    // Where the real loop beats the model's bound, the model's figures are too high.
+    for (auto& [key, value] : each.evidence)
+      value = has_word("chain_cycles limit_cycles", key) ? std::min(value, cycles) : value;
     if (!each.saving || each.saving->cycles_after == 0 || !hot.scope.loop) continue;
     each.evidence["cycles_after"] = each.saving->cycles_after;
     each.remarks.emplace_back("pace");

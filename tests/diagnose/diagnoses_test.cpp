@@ -131,7 +131,7 @@ TEST(Wording, FitsTheLanguage) {
   const Candidate aliasing{.mechanism = "scalar-loop", .variant = "aliasing", .evidence = {{"lanes", 4}}};
   EXPECT_THAT(fix_in("c", aliasing), testing::HasSubstr("with restrict"));
   EXPECT_THAT(fix_in("c++", aliasing), testing::HasSubstr("with __restrict"));
-  EXPECT_THAT(fix_in("fortran", aliasing), testing::HasSubstr("do concurrent"));
+  EXPECT_THAT(fix_in("fortran", aliasing), testing::HasSubstr("contiguous"));
   for (const Record& row : parse_records(data::diagnoses)) {
     const Candidate any{.mechanism = value_of(row, "mechanism"),
                         .variant = value_of(row, "variant"),

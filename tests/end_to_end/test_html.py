@@ -8,7 +8,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from harness import BUILD, FIXTURES, SUBJECT, Case, wait_until
+from harness import BUILD, FIXTURES, RECORDINGS, SUBJECT, Case, wait_until
 from servers import ask, free_port, listens
 
 HOSTILE = "</script><img src=x onerror=\"document.title='broken'\"><!--%data%&amp;"
@@ -55,6 +55,12 @@ class Pages(Case):
         if folder := os.environ.get("WHYSTALL_SCREENSHOTS"):
             self.command("/window/rect", {"width": 1150, "height": self.value("document.body.scrollHeight") + 160})
             Path(folder, f"{name}.png").write_bytes(base64.b64decode(self.command("/screenshot")))
+
+    def test_the_promise_comes_first_and_then_its_proof(self):
+        slow, fixed = (RECORDINGS / f"clinic-cache-keys{version}.whystall" for version in ("", "-fixed"))
+        self.assertEqual(self.open("diagnoses", "report", slow)[0], "What to change")
+        self.assertRegex(self.value("document.querySelector('.spot').innerText"), r"(?s)About 61% .*cases.cpp:147.*reserve\(\)")
+        self.assertRegex(" ".join(self.open("outcomes", "compare", slow, fixed)), r"Promised \d+%, gained")
 
     def test_a_run_by_keyboard(self):
         sections = self.open("run", "run", "--method", "sampled", BUILD / "examples/join")

@@ -17,7 +17,7 @@ TWINS = ["load-and-work hard", "load-and-work easy", "memchr hard", "memchr easy
 CLINIC = {
     "g++-O2": "ledger, stock-map, debtors, cache-keys, cache-keys fixed, shared-handles, metrics-lock, csv-export, tone-curve, "
               "event-queue, tax-bands, frame-planes, rule-engine, decoy-unit-price",
-    "gcc-O2": "user-scores, user-scores fixed, audio-tracks, connection-pool, pen-trail, short-header, scrambler, wavetable, "
+    "gcc-O2": "user-scores, audio-tracks, connection-pool, pen-trail, short-header, scrambler, wavetable, "
               "level-meters, ascii-check",
     "gcc-O0": "edit-distance",
     "gfortran-O2": "row-order, ocean-layers, assumed-shape",

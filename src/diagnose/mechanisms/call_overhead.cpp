@@ -80,7 +80,9 @@ Candidates call_overhead(const Examination& run, const HotCode& hot) {
       if (sites.contains(passage.moments[i].address)) inline_call(run, passage, i, altered);
     }
   };
-  const std::string name{run.paths.name_at(callee)};
+  std::string_view name = run.paths.name_at(callee);
+  // The C library has a version of these for each kind of CPU, such as __memcpy_avx_unaligned.
+  if (name.starts_with("__mem") || name.starts_with("__str")) name = cut(name.substr(2), '_').first;
   return {{.mechanism = "call-overhead",
            .variant = variant,
            .place = place,

@@ -69,6 +69,7 @@ Candidates random_access(const Examination& run, const HotCode& hot) {
   }
   // By the miss, since the loop at hand may be unrolled, or lie inside the one that picks the addresses.
   const double misses = std::max(scatter.misses / hot.scope.iterations(), hot.scope.trips() < 32 ? 0.0 : 1.0);
+  if (misses < 1 && hot.scope.outer_loop) found.remarks = {"lines"};
   found.evidence["prefetch_distance"] = prefetch_distance(latency, found.saving->cycles_after / misses);
   return {found};
 }

@@ -53,8 +53,7 @@ Candidates strided(const Examination& run, const HotCode& hot) {
   const Frame access = run.code.locate(*found.place).frame();
   const int inner = access.line > 0 ? loop_around(run.code.module_at(*found.place), access.file, access.line, true) : 0;
   const int outer = loop_around(run.code.module_at(*found.place), access.file, inner, false);
-  if (outer > 0 && hot.scope.outer_loop)
-    found.terms = {{"inner", std::to_string(inner)}, {"outer", std::to_string(outer)}};
+  if (outer > 0) found.terms = {{"inner", std::to_string(inner)}, {"outer", std::to_string(outer)}};
   return {found};
 }
 

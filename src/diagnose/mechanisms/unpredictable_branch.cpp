@@ -14,7 +14,7 @@ struct Arms {
 };
 
 Arms arms_of(const Examination& run, const CodeScope& scope, CodeAddress branch) {
-  constexpr std::size_t longest_arms = 16;
+  constexpr std::size_t longest_arms = 24;
   std::array<std::vector<const DecodedSite*>, 2> sides;  // not taken, and taken
   Arms arms;
   for (const Passage& passage : scope.passages) {
