@@ -15,7 +15,7 @@ demo: all
 	@printf '\n=== The promise: a hash join whose table no cache can hold ===\n'
 	$(BUILD)/whystall $(BUILD)/examples/join
 	@printf '\n=== The proof: the same join, prefetching 16 rows ahead ===\n'
-	$(BUILD)/whystall compare --time 8 '$(BUILD)/examples/join 0' '$(BUILD)/examples/join 16'
+	$(BUILD)/whystall compare '$(BUILD)/examples/join 0' '$(BUILD)/examples/join 16'
 
 with-tests:
 	@scripts/install-packages build test

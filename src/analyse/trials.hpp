@@ -56,11 +56,6 @@ class Trials {
   Saving run(const CodeScope& scope, Cause cause, double doubt, const Alteration& alter);
   // What an iteration really takes.
   double cycles_of(const CodeScope& scope);
-  [[nodiscard]] const Conditions& conditions_of(const Passage& passage) const {
-    return models_[passage.model].conditions;
-  }
-
-  [[nodiscard]] const DecodedTrace& trace_of(const Passage& passage) const { return models_[passage.model].decoded; }
 
  private:
   struct Cycles {

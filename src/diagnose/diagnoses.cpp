@@ -19,9 +19,10 @@ constexpr std::size_t most_scopes = 16;
 constexpr std::size_t most_diagnoses = 20;
 
 constexpr std::array of_a_scope{
-    pointer_chase,    random_access,        strided,         sparse_fields,    set_conflict, tlb,       bandwidth,
-    store_forwarding, split_access,         memory_chain,    dependency_chain, division,     denormals, scalar_loop,
-    call_overhead,    unpredictable_branch, indirect_branch, locked_operation, unoptimised};
+    pointer_chase,    random_access, strided,          sparse_fields, set_conflict,         tlb,
+    bandwidth,        sharing,       store_forwarding, split_access,  memory_chain,         dependency_chain,
+    division,         denormals,     scalar_loop,      call_overhead, unpredictable_branch, indirect_branch,
+    locked_operation, unoptimised};
 constexpr std::array of_the_run{allocation, page_faults, small_calls, code_size};
 
 double saved_s(const Candidate& candidate) { return candidate.saving ? candidate.saving->seconds : 0; }
@@ -90,7 +91,8 @@ Candidates examine(const Examination& run, const HotCode& hot) {
   return found;
 }
 
-// A line that several scopes run, or a flag that all need, is one diagnosis. The heaviest gives its evidence.
+// A line that several scopes run, or a flag or a cache line that they share, is one diagnosis.
+// The heaviest gives its evidence.
 Candidates merged(const Examination& run, Candidates all) {
   std::ranges::stable_sort(all, std::greater{}, [](const Candidate& each) {
     return std::pair{saved_s(each), each.seconds};
@@ -104,6 +106,7 @@ Candidates merged(const Examination& run, Candidates all) {
     const CodeAddress place = each.place.value_or(CodeAddress{});
     Frame frame = run.code.locate(place).frame();
     if (each.mechanism == "page-faults") frame.line = 0;
+    if (each.terms.contains("cache-line")) frame = {"", each.terms.at("cache-line"), 1};
     if (has_word("unoptimised tlb", each.mechanism) || each.variant == "first-touch")
       frame = {"", run.code.locate(place).module, 1};
     const auto [index, is_new] = indices.try_emplace(
@@ -179,7 +182,8 @@ std::vector<Diagnosis> diagnoses_of(const Recording& recording, const RateBasis&
   CodeMap code{profile};
   CallPaths paths{profile, code};
   Trials trials{basis.models, core, basis.cycles, time.user_s, basis.estimate.shares.samples};
-  const Examination run{recording, profile, core, basis.estimate, time, basis.clock_hz, code, paths, trials};
+  const Examination run{recording, profile,        core, basis.models, basis.estimate,
+                        time,      basis.clock_hz, code, paths,        trials};
   Candidates all;
   for (const auto mechanism : of_the_run) append(all, mechanism(run));
   for (Candidate& each : all) withdraw_if_foreign(run, each);

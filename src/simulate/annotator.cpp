@@ -6,6 +6,8 @@
 namespace whystall {
 namespace {
 
+constexpr u64 remembered_replays = 8;  // for which a line's writers are kept
+
 // Keeps the lines of different processes apart, in the bits that addresses do not use.
 u64 space_of(pid_t process) { return static_cast<u64>(process) << 42; }
 
@@ -87,19 +89,21 @@ Step Annotator::observe(const Executed& now, u64 next_ip, u64 space) {
 
 bool Annotator::written_by_another(u64 line, pid_t thread) const {
   const auto found = writers_.find(line);
-  return found != writers_.end() && found->second.thread != thread;
+  if (found == writers_.end()) return false;
+  const Writer& writer = found->second;
+  return writer.thread != thread || (writer.others_replay > 0 && writer.others_replay + remembered_replays >= replays_);
 }
 
 void Annotator::note_writes(const Replay& replay, u64 space) {
-  constexpr u64 remembered_replays = 8;
   constexpr int repeated = 16;
   ++replays_;
   std::erase_if(writers_, [&](const auto& entry) { return entry.second.replay + remembered_replays < replays_; });
   std::unordered_map<u64, int> writes;
   for (const Executed& executed : replay.executed.first(replay.kept)) {
     const u64 line = executed.data / line_bytes | space;
-    if (executed.instruction->memory.writes && ++writes[line] == repeated)
-      writers_[line] = {replay.id.thread, replays_};
+    if (!executed.instruction->memory.writes || ++writes[line] != repeated) continue;
+    Writer& writer = writers_[line];
+    writer = {replay.id.thread, replays_, writer.thread != replay.id.thread ? writer.replay : writer.others_replay};
   }
 }
 

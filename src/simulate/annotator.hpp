@@ -31,6 +31,7 @@ class Annotator {
   struct Writer {
     pid_t thread = 0;
     u64 replay = 0;
+    u64 others_replay = 0;  // the last in which a different thread wrote it
   };
 
   Step observe(const Executed& now, u64 next_ip, u64 space);

@@ -21,9 +21,12 @@ constexpr double sustained_share = 0.85;
 // The parts of a misprediction's penalty, and of a code miss, in which a thread takes turns with a busy sibling.
 constexpr double shared_recovery = 0.3;
 constexpr double shared_fetch = 0.5;
+// The software prefetches that overlap; fewer do where each needs a page walk.
+constexpr double prefetches_in_flight = 8;
+constexpr double walks_in_flight = 4;
 constexpr double retire_cycles = 1.0 / 8;
 constexpr double split_load_cycles = 6;  // that a load adds by crossing a line
-constexpr double prefetches_in_flight = 7;
+
 constexpr double commit_cycles = 4;         // from a store's retiring until it is in the cache
 constexpr double microcode_cycles = 4;      // for which a locked operation has the front end to itself
 constexpr double contended_cycles = 100;    // to take a line from another core
@@ -199,8 +202,8 @@ class Core {
       return step_.enters_page ? std::max(stream_, asked + latency) : stream_;
     }
     if (edit_ == Edit::prefetched) {
-      // Page walks limit how many lines are on their way, before the miss buffers do.
-      stream_ = std::max(stream_, dispatched - latency) + latency / prefetches_in_flight;
+      stream_ = std::max(stream_, dispatched - latency) +
+                latency / std::lerp(prefetches_in_flight, walks_in_flight, conditions_.walk_share);
       return stream_;
     }
     if (hazard_.kind == Hazard::set_conflict)

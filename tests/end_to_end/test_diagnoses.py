@@ -58,6 +58,14 @@ class Mechanisms(Case):
             first = self.diagnoses(name)[0]
             self.assertEqual((first["mechanism"], words in first["fix"], first["gain"]["percent"] > 10), (mechanism, True, True))
 
+    def test_threads_that_write_one_line(self):
+        for name, mechanism, is_apart in ("contend", "true-sharing", False), ("neighbours", "false-sharing", True):
+            first = self.recorded(name).result["diagnoses"][0]
+            evidence = first["evidence"]
+            self.assertEqual((first["mechanism"], evidence["offset"] != evidence["other_offset"]), (mechanism, is_apart))
+            self.assertRegex(first["seen"], r"at \w+\.[ch]pp:\d+")
+            self.assertGreater(first["gain"]["percent"], 40)
+
     def test_a_division_that_hides_behind_misses_gains_nothing(self):
         found = self.diagnoses("decoy-unit-price")
         self.assertEqual(found[0]["mechanism"], "pointer-chase")

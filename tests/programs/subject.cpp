@@ -174,6 +174,18 @@ void contend(double seconds) {
   count();
 }
 
+// Each thread has a sum of its own, on the other's cache line.
+void neighbours(double seconds) {
+  alignas(64) std::array<volatile u64, 2> sums{};
+  const auto add = [&](std::size_t own) {
+    for (const Deadline deadline{seconds}; deadline.is_ahead();) {
+      for (u64 i = 0; i < 100'000; ++i) sums.at(own) = sums.at(own) + i;
+    }
+  };
+  const std::jthread other{add, 1};
+  add(0);
+}
+
 int in_child(const std::function<void()>& work) {
   const pid_t child = fork();
   if (child == 0) {
@@ -284,6 +296,7 @@ int run(const Arguments& arguments) {
       {"threads", two_threads},
       {"many-threads", many_threads},
       {"contend", contend},
+      {"neighbours", neighbours},
       {"signals", count_signals}};
   if (mode == "read") return read_zeros(seconds);
   if (mode == "block") return block_between_work(seconds);

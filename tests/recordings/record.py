@@ -32,6 +32,7 @@ RUNS = {
     "phases": ["-I", "200", SUBJECT, "phases", "0.7"],
     "threads": ["--per-thread", SUBJECT, "threads", "0.8"],
     "pooled": ["-r", "20", SUBJECT, "divide", "0.02"],
+    "neighbours": [SUBJECT, "neighbours", "0.6"],
     "column": [SUBJECT, "column", "0.6"],
     "multiply": [SUBJECT, "multiply", "300"],
     "storm": ["sh", "-c", STORM],

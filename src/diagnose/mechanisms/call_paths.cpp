@@ -57,6 +57,13 @@ CodeAddress CallPaths::own_frame(u32 node) {
 CodeAddress CallPaths::line_to_edit(CodeAddress address) {
   if (code_.locate(address).is_own_source()) return address;
   const CodeAddress function = code_.function_of(address);
+  // Clang gives no line to an instruction that it made from several.
+  constexpr i64 furthest = 32;
+  for (i64 away = 1; away <= furthest && code_.locate(address).frames.front().line == 0; ++away) {
+    for (const CodeAddress near : {address + -away, address + away}) {
+      if (code_.function_of(near) == function && code_.locate(near).is_own_source()) return near;
+    }
+  }
   std::map<CodeAddress, double> callers;
   for (const CallTree::Stack& stack : tree_.stacks) {
     const CodeAddress leaf = tree_.nodes[stack.leaf].address;

@@ -15,7 +15,7 @@ bool divisor_repeats(const Examination& run, const HotCode& hot) {
     return stream != hot.accesses.streams.end() ? stream->step_bytes == 0 : load.memory.index == no_register;
   };
   const Passage& passage = hot.scope.passages.front();
-  const DecodedTrace& trace = run.trials.trace_of(passage);
+  const DecodedTrace& trace = run.models[passage.model].decoded;
   int balance = 0;
   std::optional<std::size_t> last_source;
   for (const Moment& moment : passage.moments) {

@@ -3,13 +3,17 @@
 
 namespace whystall {
 
+bool is_lock_routine(std::string_view name) {
+  return contains(name, "mutex") || contains(name, "_lock") || contains(name, "unlock") || contains(name, "::lock");
+}
+
 Candidates locked_operation(const Examination& run, const HotCode& hot) {
   const auto serialises = [](const Moment& each) {
     return each.instruction->work == Work::locked || each.instruction->work == Work::fence;
   };
   const std::map<CodeAddress, double> locks = hot.scope.tally(serialises);
   const double operations = hot.scope.count(serialises);
-  // Contention is another matter, with other fixes.
+  // Contention is `sharing`.
   if (locks.empty() ||
       hot.scope.count([&](const Moment& each) { return serialises(each) && each.step.shared; }) > 0.1 * operations)
     return {};
@@ -17,9 +21,7 @@ Candidates locked_operation(const Examination& run, const HotCode& hot) {
   const Instruction& instruction = *hot.scope.instruction_at(place);
   const std::string mnemonic = run.mnemonic_of(instruction);
   std::string_view variant = instruction.work == Work::fence || mnemonic == "xchg" ? "fence" : "atomic";
-  const std::string_view name = run.paths.name_at(place);
-  if (contains(name, "mutex") || contains(name, "_lock") || contains(name, "unlock") || contains(name, "::lock"))
-    variant = "mutex";
+  if (is_lock_routine(run.paths.name_at(place))) variant = "mutex";
   if (mnemonic.starts_with("rdtsc") || run.code.module_at(place).kind == ModuleKind::vdso) variant = "clock";
   const auto unlock = [&](const Passage& passage, Altered& altered) {
     for (const Moment& moment : passage.moments) {

@@ -34,6 +34,7 @@ struct Examination {
   const Recording& recording;
   const Profile& profile;
   const CoreModel& core;
+  const std::vector<TraceModel>& models;
   const Estimate& estimate;
   const Times& time;
   double clock_hz = 0;
@@ -77,6 +78,8 @@ std::optional<std::size_t> source_of(const DecodedTrace& trace, std::size_t step
 void leave_streaming(const std::set<CodeAddress>& sites, double left, const Passage& passage, Altered& altered);
 // Takes away what a short call costs beyond its body. `call` is its index in the passage.
 void inline_call(const Examination& run, const Passage& passage, std::size_t call, Altered& altered);
+// Going by its name.
+bool is_lock_routine(std::string_view name);
 // For a fix that saves a share of some measured time.
 inline Saving saving_of(double seconds, double low, double usual, double high) {
   return {usual * seconds, low * seconds, high * seconds};
@@ -90,6 +93,7 @@ Candidates sparse_fields(const Examination& run, const HotCode& hot);
 Candidates set_conflict(const Examination& run, const HotCode& hot);
 Candidates tlb(const Examination& run, const HotCode& hot);
 Candidates bandwidth(const Examination& run, const HotCode& hot);
+Candidates sharing(const Examination& run, const HotCode& hot);
 Candidates store_forwarding(const Examination& run, const HotCode& hot);
 Candidates split_access(const Examination& run, const HotCode& hot);
 Candidates memory_chain(const Examination& run, const HotCode& hot);

@@ -20,7 +20,7 @@ bool follows_pointers(const Examination& run, const HotCode& hot) {
   int balance = 0;
   for (const Moment& moment : passage.moments) {
     if (moment.misses() && hot.accesses.dependent.sites.contains(moment.address))
-      balance += follows_pointer(run.trials.trace_of(passage), moment) ? 1 : -1;
+      balance += follows_pointer(run.models[passage.model].decoded, moment) ? 1 : -1;
   }
   return balance > 0;
 }
@@ -46,7 +46,7 @@ Candidates pointer_chase(const Examination& run, const HotCode& hot) {
     }
   };
   const CodeAddress place = run.most_charged(chase.sites, Cause::memory);
-  const double latency = miss_cycles(Reach::beyond, run.core, run.trials.conditions_of(hot.scope.passages.front()));
+  const double latency = miss_cycles(Reach::beyond, run.core, run.models[hot.scope.passages.front().model].conditions);
   Candidate found{.mechanism = "pointer-chase",
                   .variant = is_list ? "list" : "walk",
                   .cause = Cause::memory,

@@ -41,7 +41,7 @@ Candidates random_access(const Examination& run, const HotCode& hot) {
   const Scatter& scatter = is_prefetched ? hot.accesses.prefetched : hot.accesses.independent;
   // The core hides most of L2's latency by itself.
   if (scatter.sites.empty() || scatter.footprint_bytes <= static_cast<double>(run.core.caches.l2_bytes)) return {};
-  const double latency = miss_cycles(Reach::beyond, run.core, run.trials.conditions_of(hot.scope.passages.front()));
+  const double latency = miss_cycles(Reach::beyond, run.core, run.models[hot.scope.passages.front().model].conditions);
   Candidate found{.mechanism = "random-access",
                   .variant = "prefetched",
                   .cause = Cause::memory,

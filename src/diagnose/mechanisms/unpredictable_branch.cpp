@@ -18,7 +18,7 @@ Arms arms_of(const Examination& run, const CodeScope& scope, CodeAddress branch)
   std::array<std::vector<const DecodedSite*>, 2> sides;  // not taken, and taken
   Arms arms;
   for (const Passage& passage : scope.passages) {
-    const DecodedTrace& trace = run.trials.trace_of(passage);
+    const DecodedTrace& trace = run.models[passage.model].decoded;
     for (std::size_t i = 0; i + 1 < passage.moments.size(); ++i) {
       const Moment& moment = passage.moments[i];
       if (moment.address != branch) continue;
@@ -29,14 +29,20 @@ Arms arms_of(const Examination& run, const CodeScope& scope, CodeAddress branch)
         side.push_back(&trace.sites[step.site]);
     }
   }
-  const auto meeting = std::ranges::find_first_of(sides[0], sides[1], {}, &DecodedSite::address, &DecodedSite::address);
-  if (meeting == sides[0].end()) return arms;
-  for (const std::vector<const DecodedSite*>& side : sides) {
-    for (auto each = side.begin(); (*each)->address != (*meeting)->address; ++each)
-      arms.instructions.push_back(&(*each)->instruction);
+  // In a loop each side soon runs into the other's code, so it is the meeting that both reach first.
+  for (std::size_t i = 0; i < sides[0].size(); ++i) {
+    const auto other = std::ranges::find(sides[1], sides[0][i]->address, &DecodedSite::address);
+    if (other == sides[1].end() ||
+        (arms.are_short && i + static_cast<std::size_t>(other - sides[1].begin()) >= arms.instructions.size()))
+      continue;
+    arms.are_short = true;
+    arms.instructions.clear();
+    for (const DecodedSite* site : std::span{sides[0]}.first(i)) arms.instructions.push_back(&site->instruction);
+    for (const DecodedSite* site : std::span{sides[1].begin(), other}) arms.instructions.push_back(&site->instruction);
   }
   arms.are_short =
-      arms.instructions.size() <= longest_arms && std::ranges::none_of(arms.instructions, [](const Instruction* each) {
+      arms.are_short && arms.instructions.size() <= longest_arms &&
+      std::ranges::none_of(arms.instructions, [](const Instruction* each) {
         return each->is_call() || each->is_indirect() || each->flow == Flow::ret || each->work >= Work::divide;
       });
   return arms;
