@@ -38,7 +38,7 @@ std::string figure_text(std::string_view key, double value) {
   const auto whole = static_cast<u64>(std::llround(std::clamp(value, 0.0, 1e18)));
   if (key.ends_with("bytes"))
     return value >= 32 * kib ? format_bytes(value) : format_count(whole) + (whole == 1 ? " byte" : " bytes");
-  if (value >= 9.95 || std::abs(value - std::round(value)) < 0.005 + 0.03 * value) return format_count(whole);
+  if (value >= 9.95 || std::abs(value - std::round(value)) < (value < 0.5 ? 0.005 : 0.0501)) return format_count(whole);
   return fmt::format("{:.{}f}", value, value < 0.095 ? 2 : 1);
 }
 

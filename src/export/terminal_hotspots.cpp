@@ -97,7 +97,9 @@ void write_hotspots(Page& page, const Result& result) {
     const auto begins_advice = [&](const std::string& fix) { return !fix.empty() && spot.advice.starts_with(fix); };
     if (is_aside || std::ranges::any_of(diagnosed, begins_advice)) continue;
     if (advised.insert(spot.seen).second || spot.cause != Cause::executing) page.paragraph(indent, spot.seen);
-    if (advised.insert(spot.advice).second) page.paragraph(indent, spot.advice);
+    // A fix that gains too little to be listed above is left out here too.
+    const bool is_minor = std::ranges::any_of(result.diagnoses, begins_advice, &Diagnosis::fix);
+    if (!is_minor && advised.insert(spot.advice).second) page.paragraph(indent, spot.advice);
   }
 }
 

@@ -10,6 +10,27 @@ double prefetch_distance(double latency, double cycles_after) {
   return static_cast<double>(std::bit_ceil(static_cast<u32>(std::clamp(2 * share(latency, cycles_after), 8.0, 64.0))));
 }
 
+// A trace does not hold the prefetches that came before it, so its first accesses seem to miss in spite of them.
+bool has_prefetches(const Examination& run, const HotCode& hot) {
+  const Passage& passage = hot.scope.passages.front();
+  std::vector<u64> missed;
+  for (const Moment& moment : passage.moments) {
+    if (moment.misses() && hot.accesses.independent.sites.contains(moment.address)) missed.push_back(moment.data);
+  }
+  if (missed.empty()) return false;
+  const auto [lowest, highest] = std::ranges::minmax(missed);
+  const TraceModel& model = run.models[passage.model];
+  const u64* address = run.profile.evidence.traces[model.source].addresses.data();
+  std::size_t prefetches = 0;
+  for (const Step& step : model.decoded.steps) {
+    const u64 data = step.has_address ? *address++ : 0;
+    prefetches += model.decoded.sites[step.site].instruction.work == Work::prefetch && data >= lowest && data <= highest
+                      ? 1U
+                      : 0U;
+  }
+  return 2 * prefetches >= missed.size();
+}
+
 Saving by_prefetching(const Examination& run, const HotCode& hot) {
   constexpr double added_instructions = 4;
   return run.trials.run(hot.scope, Cause::memory, 0.25, [&](const Passage& passage, Altered& altered) {
@@ -51,7 +72,7 @@ Candidates random_access(const Examination& run, const HotCode& hot) {
                                {"latency_cycles", latency},
                                {"l2_bytes", static_cast<double>(run.core.caches.l2_bytes)}}};
   found.seconds = run.charged_s(scatter.sites, Cause::memory);
-  if (is_prefetched) return {found};
+  if (is_prefetched || has_prefetches(run, hot)) return {found};
   // Only a loop that runs for long can look ahead.
   const bool can_look_ahead = hot.scope.loop && (hot.scope.trips() >= 16 || hot.scope.outer_loop);
   found.variant = can_look_ahead ? "prefetch" : "no-loop";
