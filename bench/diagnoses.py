@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Scores the diagnoses against slow code whose fix is known. The cases are held out: tune nothing on them.
+"""Scores the diagnoses against slow code whose fix is known. Tune no figure on them.
 
 Each source in clinic/ makes a program. With no arguments it lists `NAME MECHANISM[,MECHANISM]`. With
 `NAME slow|fixed SECONDS [START_MS]` it prepares its data, sleeps until START_MS after its launch, works for SECONDS
