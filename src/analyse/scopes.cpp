@@ -1,5 +1,7 @@
 #include "analyse/scopes.hpp"
 
+#include <cmath>
+
 namespace whystall {
 namespace {
 
@@ -148,11 +150,12 @@ CodeScope Scopes::scope_at(CodeAddress start) const {
   for (const auto& [model, amount] : shares_.at(start)) scope.share += amount;
   const double step = scope.share / most_passages;
   double sum = 0;
-  double next = step / 2;
+  long draws = 0;
   for (const auto& [model, amount] : shares_.at(start)) {
-    double drawn = 0;
-    for (sum += amount; next < sum; next += step) drawn += step;
-    if (drawn > 0) scope.passages.emplace_back(passage_in(model, scope)).share = drawn;
+    sum += amount;
+    const long drawn = std::lround(sum / step) - draws;
+    draws += drawn;
+    if (drawn > 0) scope.passages.emplace_back(passage_in(model, scope)).share = static_cast<double>(drawn) * step;
   }
   std::ranges::stable_sort(scope.passages, std::greater{}, [](const Passage& each) {
     return std::pair{each.share, each.moments.size()};

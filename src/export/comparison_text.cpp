@@ -152,6 +152,21 @@ std::string markdown(std::string_view text) {
   return escaped;
 }
 
+std::string changes_markdown(const Contender& contender) {
+  std::string rows;
+  for (const std::vector<Change>* changes : {&contender.causes, &contender.lines}) {
+    for (const Change& change : *changes) {
+      if (change.is_significant && contender.ratio->is_significant() != false)
+        rows += fmt::format("| {} | {} | {} | {} | {} |\n",
+                            changes == &contender.lines ? markdown(place_of(change)) : "all", name(change.cause),
+                            time_text(change.before_s), time_text(change.after_s), gain_text(change));
+    }
+  }
+  if (rows.empty()) return {};
+  return fmt::format("\n| Lines of {} | Cause | Before | After | Change |\n|:--|:--|--:|--:|--:|\n{}",
+                     markdown(contender.name), rows);
+}
+
 std::string outcomes_markdown(const Contender& contender) {
   if (!contender.promised) return {};
   std::string text =
@@ -198,21 +213,7 @@ std::string comparison_markdown(const Comparison& comparison) {
       text += fmt::format("| {} | {} | {:.4f} | {} |\n", markdown(each.name), instruction_text(each),
                           each.instruction_ratio.value_or(TimeRatio{}).ratio, interval_text(each.instruction_ratio));
   }
-  for (const Contender& each : comparison.contenders) {
-    std::string rows;
-    for (const std::vector<Change>* changes : {&each.causes, &each.lines}) {
-      for (const Change& change : *changes) {
-        if (change.is_significant && each.ratio->is_significant() != false)
-          rows +=
-              fmt::format("| {} | {} | {} | {} | {} |\n", changes == &each.lines ? markdown(place_of(change)) : "all",
-                          name(change.cause), time_text(change.before_s), time_text(change.after_s), gain_text(change));
-      }
-    }
-    if (!rows.empty())
-      text += fmt::format("\n| Lines of {} | Cause | Before | After | Change |\n|:--|:--|--:|--:|--:|\n{}",
-                          markdown(each.name), rows);
-  }
-  for (const Contender& each : comparison.contenders) text += outcomes_markdown(each);
+  for (const Contender& each : comparison.contenders) text += changes_markdown(each) + outcomes_markdown(each);
   for (const Finding& finding : comparison.findings)
     text += fmt::format("\n- **{}**: {}: {}.\n", finding.id, markdown(finding.what), markdown(finding.cause));
   return text;

@@ -36,7 +36,8 @@ class Order(unittest.TestCase):
     def test_no_two_types_share_a_name(self):
         """The linker would silently keep the constructors and destructor of only one."""
         texts = [path.read_text() for path in (ROOT / "src").rglob("*.hpp")]
-        names = [name for text in texts if "namespace whystall {" in text for name in re.findall(r"^(?:struct|class) (\w+)[^;\n]*{", text, re.M)]
+        definition = re.compile(r"^(?:struct|class) (\w+)[^;\n]*{", re.MULTILINE)
+        names = [name for text in texts if "namespace whystall {" in text for name in definition.findall(text)]
         self.assertGreater(len(names), 200)
         self.assertEqual({name for name in names if names.count(name) > 1}, set())
 

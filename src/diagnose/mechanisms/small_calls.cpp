@@ -13,6 +13,14 @@ struct Calling {
   std::map<u32, double> sizes;
 };
 
+std::string_view call_name(const Examination& run, const CallTree::Stack& stack) {
+  if (!stack.system_call.empty()) return stack.system_call;
+  std::string_view name = run.paths.name_at(run.profile.calls.nodes[stack.leaf].address);
+  for (const std::string_view prefix : {"__GI_", "__libc_", "__"})
+    name.remove_prefix(name.starts_with(prefix) ? prefix.size() : 0);
+  return name;
+}
+
 }  // namespace
 
 Candidates small_calls(const Examination& run) {
@@ -21,10 +29,7 @@ Candidates small_calls(const Examination& run) {
   for (const CallTree::Stack& stack : tree.stacks) {
     // The library's wrapper goes with its call.
     if (stack.activity != Activity::system_call && stack.activity != Activity::user) continue;
-    std::string_view name = run.paths.name_at(tree.nodes[stack.leaf].address);
-    for (const std::string_view prefix : {"__GI_", "__libc_", "__"})
-      name.remove_prefix(name.starts_with(prefix) ? prefix.size() : 0);
-    if (!stack.system_call.empty()) name = stack.system_call;
+    const std::string_view name = call_name(run, stack);
     const bool is_transfer = is_routine("transfer", name);
     if ((!is_transfer && !is_routine("trivial-call", name)) || (is_transfer && stack.call_bytes > largest_small_bytes))
       continue;

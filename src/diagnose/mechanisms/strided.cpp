@@ -1,5 +1,6 @@
 // A loop walks down columns, and uses one element of each line before it has to fetch the next.
 #include <cmath>
+#include "base/text.hpp"
 #include "diagnose/mechanisms/mechanisms.hpp"
 
 namespace whystall {
