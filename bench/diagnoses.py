@@ -5,10 +5,13 @@ Each source in clinic/ makes a program. With no arguments it lists `NAME MECHANI
 `NAME slow|fixed SECONDS [START_MS]` it prepares its data, sleeps until START_MS after its launch, works for SECONDS
 of CPU time, and prints the CPU seconds that a unit of work took. A line that a user would edit ends in `here NAME`.
 The fix of a case named `decoy-...` is tempting but gains nothing. The mechanisms are model-labelled; the gains are measured.
+A case in DATA must also have its data named.
 """
 
 import argparse
+import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -26,6 +29,28 @@ WORTHWHILE = 15  # percent: a smaller gain is too near the noise of the timing t
 LEFT_OVER = 30  # percent: the most that may still be promised for a mechanism once it is fixed
 DISTANCES = [1, 2, 4, 8, 16, 32, 64, 128]
 
+# What `json.dumps(diagnosis["data"])` must match. Its keys begin with name, type and fields, in that order.
+DATA = {
+    "ledger": r'Payment|_List_node',
+    "stock-map": r'"stock\b|_Rb_tree_node',
+    "debtors": r'"customers?".*"Customer".*"debt_cents"',
+    "hot-fields": r'"listings".*"Listing"(?=.*"cents")(?=.*"discount")(?=.*"postage")',
+    "message-ring": r'\b(head|tail)_',
+    "one-tariff": r'"(tariff|held)\b|_M_use_count',
+    "read-mostly": r'"gateway\b.*\b(size_limit|requests)\b',
+    "user-scores": r'"table".*\bprofile".*"weights\b|"weights"',
+    "audio-tracks": r'"(planar|tracks)".*"float"',
+    "connection-pool": r'"(pool|connections)".*\bconnection".*"packets"',
+    "pen-trail": r'"(from|pens)".*\bpen"',
+    "short-header": r'"blocks".*\bblock".*"counts"',
+    "padded-records": r'"readings".*\breading".*"(has_)?(heat|wind|rain|snow)"',
+    "thread-sums": r'"sums"',
+    "worker-slots": r'"(served|scoreboard)"',
+    "row-order": r'"matrix"',
+    "ocean-layers": r'"(field|forcing)"',
+    "league-table": r'"players?".*\bPlayer".*"score"',
+}
+
 Diagnosis = dict[str, Any]
 
 
@@ -35,6 +60,7 @@ class Case:
     mechanisms: list[str]
     source: Path
     programs: dict[str, Path]  # by version
+    data_pattern: str | None
     setup_s: float = 0.0  # the longest seen
 
     def command(self, version: str, seconds: float) -> list[str]:
@@ -47,6 +73,7 @@ class Score:
     right: bool | None = None  # None where the fix does not pay
     error: float | None = None
     inside: bool | None = None  # None where no range was promised
+    data_named: bool | None = None  # None where the case has no pattern, or the fix does not pay
 
 
 def compiled(build: Path, source: Path, compiler: list[str], level: int) -> Path:
@@ -62,7 +89,7 @@ def compiled(build: Path, source: Path, compiler: list[str], level: int) -> Path
 
 def all_cases(build: Path, family: str) -> list[Case]:
     cpp, c = COMPILERS[family]
-    languages = {"cpp": [cpp, "-std=c++20", "-pthread"], "c": [c], "f90": ["gfortran"], "rs": ["rustc", "--edition=2021"]}
+    languages = {"cpp": [cpp, "-std=c++20", "-pthread"], "c": [c, "-fopenmp"], "f90": ["gfortran"], "rs": ["rustc", "--edition=2021"]}
     cases = []
     for suffix, compiler in languages.items():
         source = SOURCES / f"cases.{suffix}"
@@ -73,7 +100,7 @@ def all_cases(build: Path, family: str) -> list[Case]:
         for line in subprocess.check_output([program], text=True).splitlines():
             name, mechanisms = line.split()
             slow = compiled(build, source, compiler, 0) if mechanisms == "unoptimised" else program
-            cases.append(Case(name, mechanisms.split(","), source, {"slow": slow, "fixed": program}))
+            cases.append(Case(name, mechanisms.split(","), source, {"slow": slow, "fixed": program}, DATA.get(name)))
     return cases
 
 
@@ -150,6 +177,11 @@ def score_case(build: Path, case: Case) -> Score:
                       span[0] <= real <= span[1] if span else None)
         if not named:
             notes.append(f"WANTED {' or '.join(case.mechanisms)}")
+        if case.data_pattern:
+            data = (judged or {}).get("data")
+            score.data_named = re.search(case.data_pattern, json.dumps(data)) is not None
+            if not score.data_named:
+                notes.append(f"WANTED DATA {case.data_pattern}, not {json.dumps(data)}")
         if score.false_promise:
             notes.append(f"FALSE PROMISE of {promise_for_fix(case, after):.0f} after the fix")
     print(f"  {case.name:20} {case.source.suffix[1:]:3} real {real:3.0f}  {'; '.join([describe(judged, before), *notes])}", flush=True)
@@ -161,10 +193,13 @@ def score_cases(build: Path, cases: list[Case]) -> list[bool]:
     right = [each.right for each in scores if each.right is not None]
     errors = [each.error for each in scores if each.error is not None]
     inside = [each.inside for each in scores if each.inside is not None]
+    named = [each.data_named for each in scores if each.data_named is not None]
     met = []
     if right:
         met.append(report(f"mechanisms right ({sum(right)} of {len(right)})", 100 * statistics.mean(right), "%", None, 85))
         met.append(report("median error of the gain", statistics.median(errors), "points", 10))
+    if named:
+        met.append(report(f"data named ({sum(named)} of {len(named)})", 100 * statistics.mean(named), "%", None, 75))
     if inside:
         report(f"real gains inside the promised range ({sum(inside)} of {len(inside)})", 100 * statistics.mean(inside), "%", None)
     return [*met, report("false promises", sum(each.false_promise for each in scores), "", 2)]
@@ -198,6 +233,7 @@ def main() -> int:
     arguments = parser.parse_args()
 
     os.environ.pop("AHEAD", None)  # It would make both versions of a case the same.
+    os.environ["OMP_WAIT_POLICY"] = "passive"  # A thread that spins at a barrier would count as work.
     build = arguments.build.resolve()
     if not (build / "whystall").is_file():
         parser.error(f"{build} holds no whystall")

@@ -1,11 +1,18 @@
 // Slow C beside its fix. bench/diagnoses.py gives the command line and the meaning of the marks.
+#define _GNU_SOURCE
+#include <omp.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 // Kernels are not static, or the compiler would specialise them for their one caller's arguments.
 #define KERNEL __attribute__((noinline))
@@ -281,6 +288,137 @@ static void small_tile(bool slow) {
   result = (uint64_t)(slow ? ink_by_columns : ink_by_rows)(text, TILE, ink);
 }
 
+// Each flag stands before its value, and seven bytes of padding come between them: 64 bytes, where 40 would do.
+struct reading {
+  bool has_heat;
+  int64_t heat;
+  bool has_wind;
+  int64_t wind;
+  bool has_rain;
+  int64_t rain;
+  bool has_snow;
+  int64_t snow;
+};
+struct tight_reading {
+  int64_t heat, wind, rain, snow;
+  bool has_heat, has_wind, has_rain, has_snow;
+};
+enum { DAYS = 24, READINGS = 100000 };
+static void* archive;
+
+KERNEL int64_t sum_readings(const struct reading* readings, size_t count) {
+  int64_t sum = 0;
+  for (size_t i = 0; i < count; ++i) {
+    sum += readings[i].has_heat * readings[i].heat + readings[i].has_wind * readings[i].wind;  // here padded-records
+    sum += readings[i].has_rain * readings[i].rain + readings[i].has_snow * readings[i].snow;  // here padded-records
+  }
+  return sum;
+}
+
+KERNEL int64_t sum_tight_readings(const struct tight_reading* readings, size_t count) {
+  int64_t sum = 0;
+  for (size_t i = 0; i < count; ++i) {
+    sum += readings[i].has_heat * readings[i].heat + readings[i].has_wind * readings[i].wind;  // here padded-records
+    sum += readings[i].has_rain * readings[i].rain + readings[i].has_snow * readings[i].snow;  // here padded-records
+  }
+  return sum;
+}
+
+static void prepare_archive(bool slow) {
+  archive = allocate(DAYS * READINGS * (slow ? sizeof(struct reading) : sizeof(struct tight_reading)), MADV_NORMAL);
+}
+
+static void padded_records(bool slow) {
+  static size_t turn;
+  const size_t first = turn++ % DAYS * READINGS;
+  result = (uint64_t)(slow ? sum_readings((struct reading*)archive + first, READINGS)
+                           : sum_tight_readings((struct tight_reading*)archive + first, READINGS));
+}
+
+// On one CPU two workers would take turns, and no line would move. Where only one is allowed, both stay on it.
+static void move_to_cpu(int rank) {
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) return;
+  for (size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu)
+    if (CPU_ISSET(cpu, &cpus) && rank-- != 0) CPU_CLR(cpu, &cpus);
+  if (CPU_COUNT(&cpus) == 1) sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+// Some cores fetch lines in pairs, so the fixes leave two between the writers.
+enum { APART_BYTES = 128, APART_WORDS = APART_BYTES / sizeof(uint64_t) };
+
+// A store of a byte may change a sum, so each iteration loads and stores it. Alone, the sum's stores would be merged in
+// the store buffer and cost little.
+KERNEL void dim_and_sum(uint64_t* sums, size_t spacing, const uint8_t* pixels, uint8_t* dimmed, size_t rows) {
+#pragma omp parallel num_threads(2)
+  {
+    const size_t own = (size_t)omp_get_thread_num() * spacing;
+    uint8_t* out = dimmed + omp_get_thread_num() * TEXT_BYTES;
+#pragma omp for
+    for (size_t row = 0; row < rows; ++row)
+      for (size_t i = 0; i < TEXT_BYTES; ++i) {
+        out[i] = pixels[i] / 2;
+        sums[own] += pixels[i];  // here thread-sums
+      }
+  }
+}
+
+static void prepare_team(bool slow) {
+  prepare_text(slow);
+#pragma omp parallel num_threads(2)
+  move_to_cpu(omp_get_thread_num());
+}
+
+static void thread_sums(bool slow) {
+  static _Alignas(APART_BYTES) uint64_t sums[2 * APART_WORDS];
+  static _Alignas(APART_BYTES) uint8_t dimmed[2 * TEXT_BYTES];
+  dim_and_sum(sums, slow ? 1 : APART_WORDS, text, dimmed, 200);
+}
+
+// Each process counts its requests in its own word of a shared scoreboard.
+enum { REQUESTS = 500000 };
+static _Atomic uint64_t* scoreboard;
+static int worker_socket;
+static pid_t worker;
+
+KERNEL void serve_requests(_Atomic uint64_t* served, size_t slot, size_t count) {
+  for (size_t i = 0; i < count; ++i) atomic_fetch_add(&served[slot], 1);  // here worker-slots
+}
+
+static void stop_worker(void) {
+  close(worker_socket);
+  waitpid(worker, NULL, 0);
+}
+
+// The worker serves a batch for each byte that it is sent, and ends when its socket is closed.
+static void prepare_worker(bool slow) {
+  int ends[2];
+  scoreboard = mmap(NULL, 2 * APART_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (scoreboard == MAP_FAILED || socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) abort();
+  worker = fork();
+  if (worker < 0) abort();
+  move_to_cpu(worker == 0);
+  if (worker == 0) {
+    close(ends[0]);
+    for (char token; read(ends[1], &token, 1) == 1;) {
+      serve_requests(scoreboard, slow ? 1 : APART_WORDS, REQUESTS);
+      if (write(ends[1], &token, 1) != 1) break;
+    }
+    _exit(0);
+  }
+  close(ends[1]);
+  worker_socket = ends[0];
+  atexit(stop_worker);
+}
+
+static void worker_slots(bool slow) {
+  char token = 0;
+  (void)slow;
+  if (write(worker_socket, &token, 1) != 1) abort();
+  serve_requests(scoreboard, 0, REQUESTS);
+  if (read(worker_socket, &token, 1) != 1) abort();
+}
+
 // Stands for the rest of a program, which no fix touches.
 KERNEL uint64_t other_work(uint64_t seed, int rounds) {
   for (int round = 0; round < rounds; ++round) seed = (seed << 9 | seed >> 55) * 5 + (uint64_t)round;
@@ -302,10 +440,19 @@ static const struct example {
     {"level-meters", "denormals", prepare_meters, level_meters, 600, 500000},
     {"ascii-check", "scalar-loop", prepare_text, ascii_check, 100, 900000},
     {"edit-distance", "unoptimised", prepare_text, spelling, 10, 0},
+    {"padded-records", "sparse-fields", prepare_archive, padded_records, 4, 0},
+    {"thread-sums", "false-sharing", prepare_team, thread_sums, 1, 0},
+    {"worker-slots", "false-sharing", prepare_worker, worker_slots, 1, 0},
     {"decoy-small-tile", "strided,sparse-fields,set-conflict", prepare_text, small_tile, 150, 0},
 };
 
-static double cpu_seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
+// clock() leaves out a child that is still running.
+static double cpu_seconds(void) {
+  struct timespec used = {0, 0};
+  clockid_t worker_clock;
+  if (worker && clock_getcpuclockid(worker, &worker_clock) == 0) clock_gettime(worker_clock, &used);
+  return (double)clock() / CLOCKS_PER_SEC + (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
 
 static void run_unit(const struct example* chosen, bool slow) {
   for (int call = 0; call < chosen->calls; ++call) chosen->call(slow);

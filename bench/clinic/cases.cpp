@@ -1,7 +1,11 @@
 // Slow C++ beside its fix. bench/diagnoses.py gives the command line and the meaning of the marks.
+#include <sched.h>
+
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
+#include <condition_variable>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -387,6 +391,247 @@ Unit rule_engine(bool slow) {
   };
 }
 
+// Each field was added at the end, so the three that a quote needs lie on three lines.
+struct alignas(64) Listing {
+  std::uint64_t cents = 900;
+  std::array<char, 104> title{};
+  std::uint64_t discount = 50;
+  std::array<char, 128> seller{};
+  std::uint64_t postage = 200;
+};
+struct alignas(64) OrderedListing {
+  std::uint64_t cents = 900, discount = 50, postage = 200;
+  std::array<char, 104> title{};
+  std::array<char, 128> seller{};
+};
+static_assert(sizeof(Listing) == 256 && sizeof(OrderedListing) == 256);
+
+template <class Record>
+[[gnu::noinline]] std::uint64_t quote(const std::vector<Record>& listings, const Numbers& basket) {
+  std::uint64_t total = 0;
+  for (const std::uint32_t id : basket)
+    total += listings[id].cents - listings[id].discount + listings[id].postage;  // here hot-fields
+  return total;
+}
+
+template <class Record>
+Unit quotes() {
+  constexpr std::uint32_t count = 500'000;
+  std::vector<Numbers> baskets(64);
+  for (Numbers& basket : baskets) basket = random_numbers(20'000, count);
+  return [listings = std::vector<Record>(count), baskets = std::move(baskets), turn = 0U]() mutable {
+    return quote(listings, baskets[turn++ % baskets.size()]);
+  };
+}
+
+Unit hot_fields(bool slow) { return slow ? quotes<Listing>() : quotes<OrderedListing>(); }
+
+// On one CPU two workers would take turns, and no line would move. Where only one is allowed, both stay on it.
+void move_to_cpu(int rank) {
+  cpu_set_t cpus;
+  if (sched_getaffinity(0, sizeof cpus, &cpus) != 0) return;
+  for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu)
+    if (CPU_ISSET(cpu, &cpus) && rank-- != 0) CPU_CLR(cpu, &cpus);
+  if (CPU_COUNT(&cpus) == 1) sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+// A second thread. It sleeps between jobs, so that waiting adds no CPU time.
+class Partner {
+ public:
+  explicit Partner(Unit job) : job_(std::move(job)) {
+    std::thread([this] { serve(); }).detach();
+    move_to_cpu(0);
+  }
+
+  template <class Job>
+  std::uint64_t run_beside(const Job& own) {
+    set_busy(true);
+    const std::uint64_t result = own();
+    await_busy(false);
+    return result + result_;
+  }
+
+ private:
+  [[noreturn]] void serve() {
+    move_to_cpu(1);
+    for (;;) {
+      await_busy(true);
+      result_ = job_();
+      set_busy(false);
+    }
+  }
+
+  void set_busy(bool busy) {
+    const std::lock_guard lock(mutex_);
+    busy_ = busy;
+    changed_.notify_one();
+  }
+
+  void await_busy(bool busy) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return busy_ == busy; });
+  }
+
+  Unit job_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool busy_ = false;
+  std::uint64_t result_ = 0;
+};
+
+// The partner's thread never ends, which is safe because main leaves without destroying its unit.
+template <class First, class Second>
+Unit in_two_threads(const First& first, const Second& second) {
+  return [first, partner = std::make_shared<Partner>(second)] { return partner->run_beside(first); };
+}
+
+// Some cores fetch lines in pairs.
+constexpr std::size_t apart_bytes = 128;
+constexpr std::uint32_t ring_slots = 4096;
+
+class Ring {
+ public:
+  [[gnu::noinline]] bool push(std::uint32_t message) {
+    const std::uint32_t head = head_.load(std::memory_order_relaxed);              // here message-ring
+    if (head - tail_.load(std::memory_order_acquire) == ring_slots) return false;  // here message-ring
+    slots_[head % ring_slots] = message;
+    head_.store(head + 1, std::memory_order_release);  // here message-ring
+    return true;
+  }
+
+  [[gnu::noinline]] bool pop(std::uint32_t& message) {
+    const std::uint32_t tail = tail_.load(std::memory_order_relaxed);  // here message-ring
+    if (tail == head_.load(std::memory_order_acquire)) return false;   // here message-ring
+    message = slots_[tail % ring_slots];
+    tail_.store(tail + 1, std::memory_order_release);  // here message-ring
+    return true;
+  }
+
+ private:
+  std::atomic<std::uint32_t> head_ = 0, tail_ = 0;
+  alignas(apart_bytes) std::array<std::uint32_t, ring_slots> slots_{};
+};
+
+// Each side reads the other's index only when its own copy says that it must wait.
+class CachingRing {
+ public:
+  [[gnu::noinline]] bool push(std::uint32_t message) {
+    const std::uint32_t head = head_.load(std::memory_order_relaxed);
+    if (head - seen_tail_ == ring_slots) seen_tail_ = tail_.load(std::memory_order_acquire);  // here message-ring
+    if (head - seen_tail_ == ring_slots) return false;
+    slots_[head % ring_slots] = message;
+    head_.store(head + 1, std::memory_order_release);  // here message-ring
+    return true;
+  }
+
+  [[gnu::noinline]] bool pop(std::uint32_t& message) {
+    const std::uint32_t tail = tail_.load(std::memory_order_relaxed);
+    if (tail == seen_head_) seen_head_ = head_.load(std::memory_order_acquire);  // here message-ring
+    if (tail == seen_head_) return false;
+    message = slots_[tail % ring_slots];
+    tail_.store(tail + 1, std::memory_order_release);  // here message-ring
+    return true;
+  }
+
+ private:
+  alignas(apart_bytes) std::atomic<std::uint32_t> head_ = 0;
+  alignas(apart_bytes) std::uint32_t seen_tail_ = 0;
+  alignas(apart_bytes) std::atomic<std::uint32_t> tail_ = 0;
+  alignas(apart_bytes) std::uint32_t seen_head_ = 0;
+  alignas(apart_bytes) std::array<std::uint32_t, ring_slots> slots_{};
+};
+
+// After so many tries the other side is not running, and may need this CPU.
+template <class Attempt>
+void retry(Attempt attempt) {
+  for (std::uint32_t tries = 1; !attempt(); ++tries)
+    if (tries % 4096 == 0) std::this_thread::yield();
+}
+
+template <class Queue>
+Unit pass_messages() {
+  constexpr std::uint32_t messages = 500'000;
+  const auto ring = std::make_shared<Queue>();
+  const auto produce = [ring] {
+    for (std::uint32_t message = 0; message < messages; ++message) retry([&] { return ring->push(message); });
+    return std::uint64_t{messages};
+  };
+  const auto consume = [ring] {
+    std::uint32_t message = 0;
+    for (std::uint32_t count = 0; count < messages; ++count) retry([&] { return ring->pop(message); });
+    return std::uint64_t{message};
+  };
+  return in_two_threads(produce, consume);
+}
+
+// NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): std::function owns the closure
+Unit message_ring(bool slow) { return slow ? pass_messages<Ring>() : pass_messages<CachingRing>(); }
+
+// The alignment keeps the rate off the line of the reference count.
+struct alignas(apart_bytes) Tariff {
+  std::uint32_t cents_per_minute = 3;
+};
+
+[[gnu::noinline]] std::uint64_t price_of(const Tariff& tariff, std::uint32_t minutes) {
+  return std::uint64_t{tariff.cents_per_minute} * minutes;
+}
+
+[[gnu::noinline]] std::uint64_t bill_calls(const std::shared_ptr<const Tariff>& tariff, const Numbers& calls) {
+  std::uint64_t cents = 0;
+  std::shared_ptr<const Tariff> held;
+  for (const std::uint32_t minutes : calls) {
+    held = tariff;  // here one-tariff
+    cents += price_of(*held, minutes);
+    held.reset();  // here one-tariff
+  }
+  return cents;
+}
+
+// The fix gives each thread a tariff of its own. The atomic instructions stay, so only the sharing goes.
+Unit one_tariff(bool slow) {
+  using Shared = std::shared_ptr<const Tariff>;
+  const auto biller = [](const Shared& tariff) {
+    return [tariff, calls = random_numbers(150'000, 60)] { return bill_calls(tariff, calls); };
+  };
+  const Shared tariff = std::make_shared<Tariff>();
+  return in_two_threads(biller(tariff), biller(slow ? tariff : std::make_shared<Tariff>(*tariff)));
+}
+
+template <std::size_t GapBytes>
+struct alignas(apart_bytes) Gateway {
+  std::atomic<std::uint32_t> size_limit = 1000;
+  std::array<char, GapBytes> gap{};
+  std::atomic<std::uint64_t> requests = 0;
+};
+
+template <class State>
+[[gnu::noinline]] std::uint64_t count_oversized(const State& gateway, const Numbers& sizes) {
+  std::uint64_t oversized = 0;
+  for (const std::uint32_t size : sizes)
+    oversized += size > gateway.size_limit.load(std::memory_order_relaxed) ? 1U : 0U;  // here read-mostly
+  return oversized;
+}
+
+template <class State>
+[[gnu::noinline]] std::uint64_t count_requests(State& gateway, std::uint32_t count) {
+  for (std::uint32_t request = 0; request < count; ++request) ++gateway.requests;  // here read-mostly
+  return count;
+}
+
+template <class State>
+Unit serve_requests() {
+  const auto gateway = std::make_shared<State>();
+  const auto check = [gateway, sizes = random_numbers(4000, 1500)] {
+    std::uint64_t oversized = 0;
+    for (int batch = 0; batch < 800; ++batch) oversized += count_oversized(*gateway, sizes);
+    return oversized;
+  };
+  return in_two_threads(check, [gateway] { return count_requests(*gateway, 400'000); });
+}
+
+// NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): std::function owns the closure
+Unit read_mostly(bool slow) { return slow ? serve_requests<Gateway<4>>() : serve_requests<Gateway<apart_bytes>>(); }
+
 // Stands for the rest of a program, which no fix touches.
 [[gnu::noinline]] std::uint64_t other_work(std::uint64_t seed, int rounds) {
   std::uint64_t a = seed;
@@ -419,6 +664,10 @@ constexpr std::array cases{
     Case{"tax-bands", "unpredictable-branch", tax_bands, 2, 0},
     Case{"frame-planes", "page-faults", frame_planes, 1, 1'200'000},
     Case{"rule-engine", "code-size", rule_engine, 2, 0},
+    Case{"hot-fields", "sparse-fields", hot_fields, 4, 0},
+    Case{"message-ring", "false-sharing", message_ring, 1, 0},
+    Case{"one-tariff", "true-sharing", one_tariff, 1, 0},
+    Case{"read-mostly", "false-sharing", read_mostly, 1, 0},
     Case{"decoy-unit-price", "division", unit_price, 6, 0},
 };
 

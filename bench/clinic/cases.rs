@@ -152,6 +152,46 @@ fn boxed_rows(slow: bool) -> Unit {
     })
 }
 
+#[derive(Clone)]
+struct Player {
+    score: u32,
+    _inventory: [u32; 31],
+}
+
+#[inline(never)]
+fn total_score(players: &[Player]) -> u64 {
+    let mut total = 0;
+    for player in players {
+        total += u64::from(player.score); // here league-table
+    }
+    total
+}
+
+#[inline(never)]
+fn total_of_scores(scores: &[u32]) -> u64 {
+    scores.iter().map(|&score| u64::from(score)).sum() // here league-table
+}
+
+fn league_table(slow: bool) -> Unit {
+    fn by_league<T: Clone + 'static>(entry: T, total: fn(&[T]) -> u64) -> Unit {
+        let leagues = vec![vec![entry; 100_000]; 8];
+        let mut turn = 0;
+        Box::new(move || {
+            turn += 1;
+            total(&leagues[turn % leagues.len()])
+        })
+    }
+    let player = Player {
+        score: 7,
+        _inventory: [1; 31],
+    };
+    if slow {
+        by_league(player, total_score)
+    } else {
+        by_league(player.score, total_of_scores)
+    }
+}
+
 // Stands for the rest of a program, which no fix touches.
 #[inline(never)]
 fn other_work(seed: u64, rounds: u64) -> u64 {
@@ -162,11 +202,12 @@ fn other_work(seed: u64, rounds: u64) -> u64 {
 
 // The name, the mechanisms, the set-up, and the calls and rounds of other work in a unit.
 type Case = (&'static str, &'static str, fn(bool) -> Unit, u32, u64);
-const CASES: [Case; 4] = [
+const CASES: [Case; 5] = [
     ("window-copies", "allocation", window_copies, 2, 0),
     ("posting-lists", "unpredictable-branch", posting_lists, 1, 0),
     ("cash-flows", "dependency-chain", cash_flows, 120, 1_200_000),
     ("boxed-rows", "call-overhead", boxed_rows, 300, 0),
+    ("league-table", "sparse-fields", league_table, 2, 600_000),
 ];
 
 fn cpu_seconds() -> f64 {
