@@ -21,5 +21,5 @@ foreach(name IN ITEMS advice cores cpus diagnoses downloads events hosts idioms 
 endforeach()
 whystall_embed(page_html page/page.html)
 whystall_embed(page_css page/page.css)
-whystall_embed(page_js page/elements.js page/charts.js page/flame.js page/tree.js page/result.js page/compare.js page/memory.js
-               page/main.js)
+whystall_embed(page_js page/elements.js page/charts.js page/flame.js page/tree.js page/data.js page/result.js page/compare.js
+               page/memory.js page/main.js)

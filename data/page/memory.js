@@ -49,6 +49,10 @@ function showMemory(memory) {
   showCurve('Under load', memory.loaded.map((each) => ({x: each.gb_per_s, y: each.ns})), 'GB/s', 'ns');
   showCurve('Misses in flight', memory.overlap.map((each) => ({x: each.chains, y: each.ns})), 'chains', 'ns for each load',
     note(`A core overlaps ${number(memory.misses_in_flight, 0)} misses.`));
+  if (memory.core_to_core.length) {
+    section('Core to core', note('Getting a cache line that another CPU has just written.'),
+      table(['CPUs', '>ns'], memory.core_to_core.map((each) => [`${each.from_cpu} and ${each.to_cpu}`, number(each.ns, 0)])));
+  }
   if (memory.numa.length) {
     section('NUMA', table(['CPUs of node', 'memory of node', '>ns', '>GB/s'],
       memory.numa.map((each) => [each.cpu_node, each.memory_node, number(each.ns, 0), number(each.gb_per_s, 1)])));

@@ -26,7 +26,9 @@ function showDiagnoses({diagnoses, time}) {
   const card = (each) => html('div', {class: 'spot', style: `border-color: ${colour(each.cause)}`},
     html('p', {}, html('strong', {}, `${diagnoses.indexOf(each) + 1}. ${heading(each)}`), faint(each.mechanism),
       each.module && html('strong', {title: each.file || each.module}, placeOf(each)), each.function && html('code', {}, each.function)),
-    html('p', {}, each.fix), each.source && html('p', {}, html('code', {}, each.source)), note(each.seen),
+    html('p', {}, each.fix), each.source && html('p', {}, html('code', {}, each.source)),
+    each.data && html('p', {}, faint('Data:'), html('span', {}, dataTitle(each.data))),
+    each.sides && html('ul', {}, each.sides.map((side) => html('li', {}, sideText(side)))), note(each.seen),
     each.contradiction && note(each.contradiction),
     each.overlaps !== null && note(`It saves some of the same time as ${each.overlaps + 1}: their gains do not add up.`),
     each.check && note('To confirm it, read the distance from the environment, and run: ', html('code', {}, each.check)));
@@ -148,6 +150,7 @@ function showResult(result) {
   showDiagnoses(result);
   showJob(result.job);
   showTree(result);
+  showData(result.data);
   showPhases(result.phases);
   showHotspots(result.hotspots);
   showSpeeds('Loops, for each iteration', result.loops, (loop) => `${placeOf(loop)} ${loop.function || ''}`);

@@ -82,17 +82,6 @@ std::optional<i64> stride_of(const AccessSite& site) {
   return visit_bytes <= 4 * line_bytes && waits_at_starts ? std::nullopt : stride;
 }
 
-using Offsets = std::map<u64, u64>;  // the size of the access at each
-
-// How many times the same pattern of offsets repeats within one stride, as it does in an unrolled loop.
-u64 copies_in(const Offsets& offsets, u64 stride) {
-  for (u64 copies = offsets.size(); copies > 1; --copies) {
-    const auto repeats = [&](const auto& each) { return offsets.contains((each.first + stride / copies) % stride); };
-    if (stride % copies == 0 && std::ranges::all_of(offsets, repeats)) return copies;
-  }
-  return 1;
-}
-
 void find_visits(const AccessSite& site, AccessStream& stream) {
   if (const std::optional<i64> shift = usual_value(site.shifts, 0.6)) {
     const auto bytes = std::min(static_cast<u64>(*shift), -static_cast<u64>(*shift));
@@ -149,7 +138,7 @@ void add_streams(std::vector<const AccessSite*> sites, u64 stride, std::vector<A
   }
 }
 
-void measure_scatter(const CodeScope& scope, const SeenAddresses& seen, Scatter& scatter) {
+void measure_scatter(const CodeScope& scope, const Evidence& evidence, Scatter& scatter) {
   constexpr std::size_t enough_misses = 24;
   std::map<u64, std::set<u64>> pages;
   std::vector<double> spans;
@@ -167,7 +156,7 @@ void measure_scatter(const CodeScope& scope, const SeenAddresses& seen, Scatter&
       spans.push_back(data_footprint(std::move(missed)));
   }
   // A window that slides over a large input needs only its own size at any time.
-  scatter.footprint_bytes = footprint_of(scatter.sites, seen);
+  scatter.footprint_bytes = footprint_of(scatter.sites, evidence);
   if (!spans.empty() && median(spans) < scatter.footprint_bytes / 3) {
     scatter.footprint_bytes = median(spans);
     return;
@@ -185,15 +174,15 @@ void measure_scatter(const CodeScope& scope, const SeenAddresses& seen, Scatter&
 
 }  // namespace
 
-double footprint_of(const std::set<CodeAddress>& sites, const SeenAddresses& seen) {
-  std::vector<DataAddress> addresses;
-  for (const CodeAddress site : sites) {
-    if (const auto found = seen.find(site); found != seen.end()) append(addresses, found->second.items());
+u64 copies_in(const Offsets& offsets, u64 stride) {
+  for (u64 copies = offsets.size(); copies > 1; --copies) {
+    const auto repeats = [&](const auto& each) { return offsets.contains((each.first + stride / copies) % stride); };
+    if (stride % copies == 0 && std::ranges::all_of(offsets, repeats)) return copies;
   }
-  return data_footprint(std::move(addresses));
+  return 1;
 }
 
-Accesses accesses_in(const CodeScope& scope, const std::vector<TraceModel>& models, const SeenAddresses& seen) {
+Accesses accesses_in(const CodeScope& scope, const std::vector<TraceModel>& models, const Evidence& evidence) {
   std::map<CodeAddress, AccessSite> sites;
   for (const Passage& passage : scope.passages)
     add_accesses(passage, &passage == scope.passages.data(), models[passage.model], sites);
@@ -217,7 +206,7 @@ Accesses accesses_in(const CodeScope& scope, const std::vector<TraceModel>& mode
   for (auto& [stride, its_sites] : by_stride)
     add_streams(std::move(its_sites), static_cast<u64>(std::abs(stride)), found.streams);
   for (Scatter* scatter : {&found.dependent, &found.independent, &found.prefetched})
-    measure_scatter(scope, seen, *scatter);
+    measure_scatter(scope, evidence, *scatter);
   return found;
 }
 

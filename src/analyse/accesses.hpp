@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyse/scopes.hpp"
+#include "simulate/footprint.hpp"
 
 namespace whystall {
 
@@ -40,9 +41,11 @@ struct Accesses {
   bool are_all_steady = true;  // every access is in a stream
 };
 
-Accesses accesses_in(const CodeScope& scope, const std::vector<TraceModel>& models, const SeenAddresses& seen);
+Accesses accesses_in(const CodeScope& scope, const std::vector<TraceModel>& models, const Evidence& evidence);
 
-// The memory that some instructions ranged over during the whole run.
-double footprint_of(const std::set<CodeAddress>& sites, const SeenAddresses& seen);
+using Offsets = std::map<u64, u64>;  // the size of the access at each
+
+// How many times the same pattern of offsets repeats within one stride, as it does in an unrolled loop.
+u64 copies_in(const Offsets& offsets, u64 stride);
 
 }  // namespace whystall

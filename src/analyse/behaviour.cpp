@@ -1,7 +1,5 @@
 #include "analyse/behaviour.hpp"
 
-#include "simulate/pipeline.hpp"
-
 namespace whystall {
 namespace {
 
@@ -18,7 +16,7 @@ AccessPattern pattern_of(const Step& step, const Instruction& instruction, bool 
 
 }  // namespace
 
-std::vector<Behaviour> behaviour_in(const DecodedTrace& trace, const PerLevel& data_beyond) {
+std::vector<Behaviour> behaviour_in(const DecodedTrace& trace, const Conditions& conditions) {
   std::vector<Behaviour> found(trace.sites.size());
   std::vector<AccessPattern> patterns(trace.steps.size());
   std::array<bool, register_count> from_miss{};
@@ -39,7 +37,7 @@ std::vector<Behaviour> behaviour_in(const DecodedTrace& trace, const PerLevel& d
     patterns[i] = asker == i ? pattern_of(step, instruction, address_from_miss) : patterns[asker];
     if (waits) {
       site.patterns[patterns[i]] += 1;
-      site.levels.add(step.shared ? PerLevel{{0, 0, 1, 0}} : levels_of(miss.data, data_beyond), 1);
+      site.levels.add(step.shared ? PerLevel{{0, 0, 1, 0}} : levels_of(miss.data, conditions.beyond_for(miss)), 1);
     }
     bool tainted = instruction.memory.reads && (address_from_miss || (waits && !miss.streaming));
     for (const u8 id : instruction.reads.ids) tainted = tainted || from_miss[id];

@@ -2,7 +2,7 @@
 
 #include "model/profile.hpp"
 #include "model/result.hpp"
-#include "simulate/decoded.hpp"
+#include "simulate/pipeline.hpp"
 
 namespace whystall {
 
@@ -26,6 +26,6 @@ struct Behaviour {
 };
 
 // One for each of the trace's sites.
-std::vector<Behaviour> behaviour_in(const DecodedTrace& trace, const PerLevel& data_beyond);
+std::vector<Behaviour> behaviour_in(const DecodedTrace& trace, const Conditions& conditions);
 
 }  // namespace whystall

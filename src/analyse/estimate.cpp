@@ -8,16 +8,12 @@ namespace {
 
 constexpr double z_95 = 1.96;
 
-void charge(Estimate& estimate, const TraceModel& trace, const SiteModel& culprit, Cause cause, double amount) {
+void charge(Estimate& estimate, const SiteModel& culprit, Cause cause, double amount) {
   if (amount <= 0) return;
   Charge& entry = estimate.charges[{culprit.site.address, cause}];
   entry.share += amount;
   entry.instruction = culprit.site.instruction;
   entry.behaviour.add(culprit.behaviour, share(amount, culprit.behaviour.executions));
-  if (amount > entry.footprint_weight) {
-    entry.footprint_weight = amount;
-    entry.footprint_bytes = trace.footprint_bytes;
-  }
 }
 
 struct TraceTotals {
@@ -38,14 +34,14 @@ PerCause divide(Estimate& estimate, const TraceModel& trace, const SiteModel& si
   totals.spread.add(spread, 1);
 
   const SiteModel& holder = trace.sites[site.held_by];
-  charge(estimate, trace, holder, Cause::memory, amount * site.pinned[Cause::memory]);
+  charge(estimate, holder, Cause::memory, amount * site.pinned[Cause::memory]);
   for (const Cause cause : {Cause::sync, Cause::arithmetic, Cause::executing, Cause::unknown}) {
-    charge(estimate, trace, holder, cause, all[cause]);
+    charge(estimate, holder, cause, all[cause]);
   }
-  charge(estimate, trace, holder, Cause::l1, all[Cause::l1] * (1 - trace.hazard_blame));
+  charge(estimate, holder, Cause::l1, all[Cause::l1] * (1 - trace.hazard_blame));
   // A busy sibling is no fault of any line, but a line's time is not complete without it.
-  charge(estimate, trace, holder, Cause::smt, all[Cause::smt]);
-  charge(estimate, trace, site, Cause::fetch, all[Cause::fetch]);
+  charge(estimate, holder, Cause::smt, all[Cause::smt]);
+  charge(estimate, site, Cause::fetch, all[Cause::fetch]);
   return all;
 }
 
@@ -53,9 +49,9 @@ PerCause divide(Estimate& estimate, const TraceModel& trace, const SiteModel& si
 void charge_spread(Estimate& estimate, const TraceModel& trace, const PerCause& spread) {
   if (spread.sum() == 0) return;
   for (const SiteModel& site : trace.sites) {
-    charge(estimate, trace, site, Cause::branch, spread[Cause::branch] * site.branch_blame);
-    charge(estimate, trace, site, Cause::memory, spread[Cause::memory] * site.memory_blame);
-    charge(estimate, trace, site, Cause::l1, spread[Cause::l1] * site.hazard_blame);
+    charge(estimate, site, Cause::branch, spread[Cause::branch] * site.branch_blame);
+    charge(estimate, site, Cause::memory, spread[Cause::memory] * site.memory_blame);
+    charge(estimate, site, Cause::l1, spread[Cause::l1] * site.hazard_blame);
   }
 }
 

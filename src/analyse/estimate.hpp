@@ -19,8 +19,6 @@ struct Charge {
   double share = 0;  // of all the samples
   Instruction instruction;
   Behaviour behaviour;
-  double footprint_bytes = 0;
-  double footprint_weight = 0;  // the share charged by the trace that the footprint is from
 };
 
 struct Estimate {

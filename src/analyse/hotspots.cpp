@@ -23,6 +23,7 @@ constexpr auto hazard_causes = std::to_array<std::pair<Cause, Hazard>>({{Cause::
 struct HotspotContext {
   const Profile& profile;
   CodeMap& code;
+  const Structures& structures;
 };
 
 using ChargeEntry = std::pair<const Blame, Charge>;
@@ -61,14 +62,14 @@ std::string situation_of(Cause cause, const Instruction& instruction, const Beha
   }
 }
 
-Observed observe(const ChargeGroup& group) {
+Observed observe(const ChargeGroup& group, const Structures& structures) {
   const auto& [blame, largest] = *group.entries.front();
   Behaviour behaviour;
   for (const ChargeEntry* entry : group.entries) behaviour.add(entry->second.behaviour, 1);
   Observed observed{situation_of(blame.cause, largest.instruction, behaviour)};
   if (blame.cause == Cause::memory && behaviour.levels.sum() > 0) {
     observed.level = behaviour.levels.largest();
-    if (largest.footprint_bytes > 0) observed.footprint_bytes = largest.footprint_bytes;
+    if (const Structure* data = structures.at(blame.address)) observed.footprint_bytes = structures.footprint_of(*data);
   }
   if (blame.cause == Cause::branch) {
     observed.miss_percent = 100 * share(behaviour.mispredicted, behaviour.executions);
@@ -125,7 +126,7 @@ Hotspot hotspot_of(const HotspotContext& context, const ChargeGroup& group, doub
   spot.seconds = group.share * user_s;
   spot.cause = blame.cause;
   spot.instruction = print_instruction(context, blame.address);
-  spot.observed = observe(group);
+  spot.observed = observe(group, context.structures);
   if (!context.code.locate(blame.address).is_own_source()) spot.callers = callers_of(context, blame.address);
   return spot;
 }
@@ -256,8 +257,9 @@ double seconds_with_stacks(const Profile& profile, const Times& times, Cause cau
   return std::min(times.waiting_s, seconds_of(profile.seconds, cause) / profile.runs());
 }
 
-std::vector<Hotspot> hotspots_of(const Profile& profile, CodeMap& code, const Estimate& estimate, const Times& times) {
-  const HotspotContext context{profile, code};
+std::vector<Hotspot> hotspots_of(const Profile& profile, CodeMap& code, const Estimate& estimate,
+                                 const Structures& structures, const Times& times) {
+  const HotspotContext context{profile, code, structures};
   std::vector<Hotspot> spots;
   double whole_s = times.user_s;
   if (estimate.shares.samples >= fewest_samples) spots = user_hotspots(context, estimate, times.user_s);

@@ -105,14 +105,14 @@ std::vector<Scopes::Owner> Scopes::owners_in(const DecodedTrace& trace) const {
 
 Passage Scopes::passage_in(std::size_t model, const CodeScope& scope) const {
   const DecodedTrace& trace = models_[model].decoded;
-  const std::vector<u64>& addresses = profile_.evidence.traces[models_[model].source].addresses;
+
   const std::vector<Owner> owners = owners_in(trace);
   Passage passage{model, shares_.at(scope.start).at(model)};
-  std::size_t accesses = 0;
+
   u16 visit = 0;
   for (std::size_t i = 0; i < owners.size(); ++i) {
     const Step& step = trace.steps[i];
-    const u64 data = step.has_address ? addresses[accesses++] : 0;
+
     if (owners[i].start != scope.start) continue;
     if (!passage.moments.empty() && owners[i - 1].start != scope.start && owners[i].depth == 0) {
       const auto& [before, instruction] = trace.sites[trace.steps[i - 1].site];
@@ -120,7 +120,7 @@ Passage Scopes::passage_in(std::size_t model, const CodeScope& scope) const {
     }
     const DecodedSite& site = trace.sites[step.site];
     passage.moments.push_back({static_cast<u16>(i), visit, 0, owners[i].depth, step, trace.hazard_at(i), site.address,
-                               data, &site.instruction});
+                               trace.addresses[i], &site.instruction});
   }
   number_iterations(passage.moments, trace.sites.size());
   return passage;

@@ -21,7 +21,7 @@ PerTraceEvent events_in(const DecodedTrace& trace, const Conditions& conditions)
     count(l1_misses, step.data != Reach::l1);
     count(code_misses, step.code != Reach::l1);
     count(page_walks, reads && trace.hazard_at(i).misses_tlb, conditions.walk_share);
-    const PerLevel data = levels_of(step.data, conditions.data_beyond);
+    const PerLevel data = levels_of(step.data, conditions.beyond_for(step));
     const PerLevel code = levels_of(step.code, conditions.code_beyond);
     count(llc_loads, reads && !step.streaming, data[Level::l3] + data[Level::dram]);
     count(llc_load_misses, reads && !step.streaming, data[Level::dram]);

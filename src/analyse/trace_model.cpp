@@ -148,25 +148,38 @@ void turn_into_shares(std::vector<SiteModel>& sites, const Landings& landings, s
   }
 }
 
-double footprint_of_misses(const DecodedTrace& trace, const SeenAddresses& seen) {
-  std::set<u16> missing;
+// Which levels serve the misses, and how many need a page walk.
+Conditions memory_of(const DecodedTrace& trace, const Evidence& evidence, const CoreModel& core) {
+  constexpr std::size_t enough_addresses = 24;
+  std::map<u16, double> misses;
+  double all_misses = 0;
   for (const Step& step : trace.steps) {
-    if (step.data != Reach::l1) missing.insert(step.site);
+    if (step.data == Reach::l1) continue;
+    misses[step.site] += 1;
+    all_misses += 1;
   }
-  std::vector<DataAddress> addresses;
-  for (const u16 site : missing) {
-    const auto found = seen.find(trace.sites[site].address);
-    if (found != seen.end())
-      addresses.insert(addresses.end(), found->second.items().begin(), found->second.items().end());
+  std::set<CodeAddress> sites;
+  for (const auto& [site, count] : misses) sites.insert(trace.sites[site].address);
+  const double bytes = footprint_of(sites, evidence);
+  Conditions conditions{
+      .data_beyond = levels_beyond(bytes, core.caches),
+      .code_beyond = {},
+      .walk_share = std::max(1 - core.tlb_entries * page_lines * line_bytes / std::max(bytes, 1.0), 0.0)};
+  for (const auto& [site, count] : misses) {
+    const auto seen = evidence.addresses.find(trace.sites[site].address);
+    if (count < 0.1 * all_misses || seen == evidence.addresses.end() || seen->second.items().size() < enough_addresses)
+      continue;
+    // Between two uses of one of its lines, the others' misses pass through the caches too.
+    const double passing = footprint_of({seen->first}, evidence) * all_misses / count;
+    if (passing < bytes / 4) conditions.nearer[site] = levels_beyond(passing, core.caches);
   }
-  return data_footprint(std::move(addresses));
+  return conditions;
 }
 
 // A trace, and what the model makes of it.
 struct Simulated {
   const Trace* trace = nullptr;
   DecodedTrace decoded;
-  double footprint_bytes = 0;
   Conditions conditions{};
   std::vector<PerCause> costs{};  // by stretch
   PerCause factors{};
@@ -178,18 +191,15 @@ struct Simulated {
   }
 };
 
-Simulated simulate_trace(const Trace& trace, const Evidence& evidence, const Decoder& decoder,
+Simulated simulate_trace(const Trace& trace, DecodedTrace decoded, const Evidence& evidence,
                          const Calibration& calibration, const Conditions& of_code) {
   const CoreModel& core = calibration.core;
-  Simulated run{&trace, decode(trace, decoder)};
+  Simulated run{&trace, std::move(decoded)};
   run.factors.values.fill(1);
-  run.footprint_bytes = footprint_of_misses(run.decoded, evidence.addresses);
-  run.conditions = {
-      .data_beyond = levels_beyond(run.footprint_bytes, core.caches),
-      .code_beyond = of_code.code_beyond,
-      .walk_share = std::max(1 - core.tlb_entries * page_lines * line_bytes / std::max(run.footprint_bytes, 1.0), 0.0),
-      .forgotten_jumps = of_code.forgotten_jumps,
-      .width_share = width_share_at(evidence.traces, trace, core)};
+  run.conditions = memory_of(run.decoded, evidence, core);
+  run.conditions.code_beyond = of_code.code_beyond;
+  run.conditions.forgotten_jumps = of_code.forgotten_jumps;
+  run.conditions.width_share = width_share_at(evidence.traces, trace, core);
   set_miss_scale(run.conditions, fit_miss_scale(run.decoded, calibration, run.conditions, evidence.samples));
   run.costs = costs_by_removal(run.decoded, calibration, run.conditions);
   return run;
@@ -220,7 +230,7 @@ double check_against_pace(Simulated& run, Excess excess, const Calibration& cali
 
 std::vector<SiteModel> model_sites(const Simulated& run, const Calibration& calibration) {
   const DecodedTrace& trace = run.decoded;
-  const std::vector<Behaviour> behaviour = behaviour_in(trace, run.conditions.data_beyond);
+  const std::vector<Behaviour> behaviour = behaviour_in(trace, run.conditions);
   std::vector<SiteModel> sites(trace.sites.size());
   for (std::size_t i = 0; i < sites.size(); ++i) {
     sites[i].site = trace.sites[i];
@@ -240,9 +250,14 @@ std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& de
   Conditions of_code;
   of_code.code_beyond = levels_beyond(code_footprint(evidence.samples), calibration.core.caches);
   of_code.forgotten_jumps = forgotten_jumps(evidence.samples, calibration.core);
+  std::vector<DecodedTrace> decoded;
+  decoded.reserve(evidence.traces.size());
+  for (const Trace& trace : evidence.traces) decoded.push_back(decode(trace, decoder));
+  std::vector<Rivals> rivals = mark_shared_lines(evidence, decoded);
   std::vector<Simulated> runs;
-  for (const Trace& trace : evidence.traces) {
-    if (!trace.steps.empty()) runs.push_back(simulate_trace(trace, evidence, decoder, calibration, of_code));
+  for (std::size_t i = 0; i < decoded.size(); ++i) {
+    if (!decoded[i].steps.empty())
+      runs.push_back(simulate_trace(evidence.traces[i], std::move(decoded[i]), evidence, calibration, of_code));
   }
   const double clock_hz = probed_clock(evidence.traces).value_or(calibration.core.clock_hz);
   std::vector<TraceCost> costs;
@@ -262,7 +277,7 @@ std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& de
     models.push_back({.id = trace.id,
                       .time_s = trace.time_s,
                       .weight_s = trace.weight_s,
-                      .footprint_bytes = run.footprint_bytes,
+
                       .sites = model_sites(run, calibration),
                       .region = trace.region,
                       .steps = steps,
@@ -273,7 +288,7 @@ std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& de
                       .peer = excesses[i].peer,
                       .events = events_in(run.decoded, run.conditions),
                       .loops = loops_in(run.decoded),
-                      .source = static_cast<std::size_t>(&trace - evidence.traces.data()),
+                      .rivals = std::move(rivals[static_cast<std::size_t>(&trace - evidence.traces.data())]),
                       .decoded = std::move(run.decoded),
                       .conditions = run.conditions,
                       .factors = run.factors});

@@ -4,6 +4,7 @@
 #include "analyse/behaviour.hpp"
 #include "analyse/loops.hpp"
 #include "analyse/paces.hpp"
+#include "analyse/shared_lines.hpp"
 #include "analyse/trace_events.hpp"
 #include "model/calibration.hpp"
 #include "model/profile.hpp"
@@ -31,7 +32,7 @@ struct TraceModel {
   ThreadId id;
   double time_s = 0;
   double weight_s = 0;
-  double footprint_bytes = 0;  // of the data that misses
+
   std::vector<SiteModel> sites;
   RegionId region{};
 
@@ -44,9 +45,10 @@ struct TraceModel {
   std::optional<std::size_t> peer{};  // the nearest trace of like code
   PerTraceEvent events{};
   std::vector<LoopRange> loops{};
+  Rivals rivals{};
 
   // What it takes to simulate the trace again.
-  std::size_t source = 0;  // its index among the evidence's traces
+
   DecodedTrace decoded{};
   Conditions conditions{};
   PerCause factors{};  // by which the real speed moved the simulated cost of each cause

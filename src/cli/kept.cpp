@@ -55,8 +55,10 @@ std::optional<Verification> kept_verification(const Platform& platform) {
 MeasuredCore calibration_of(const Platform& platform, bool may_measure) {
   // A machine file describes the counters, but the samples are taken here.
   const Machine machine = platform.files.is_live ? platform.machine : read_machine(read_or_empty);
-  const std::string path = kept_file("core", fmt::format("{} {} {} {} {}", machine.cpu.vendor, machine.cpu.family,
-                                                         machine.cpu.model, machine.cpu.name, machine.is_guest));
+  constexpr int edition = 2;  // a calibration with fewer figures is made again
+  const std::string path =
+      kept_file("core", fmt::format("{} {} {} {} {} {}", edition, machine.cpu.vendor, machine.cpu.family,
+                                    machine.cpu.model, machine.cpu.name, machine.is_guest));
   if (std::optional<MeasuredCore> kept = parse_core(read_or_empty(path)); kept && !kept->values.empty()) return *kept;
   if (!may_measure) return {{}, "none is kept, and none is made while the program runs"};
   MeasuredCore core = calibrate(core_model(machine.cpu, machine.caches));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include "base/text.hpp"
-#include "symbols/module_names.hpp"
+#include "collect/data/data_naming.hpp"
 #include "symbols/names.hpp"
 
 namespace whystall {
@@ -14,6 +14,7 @@ constexpr double least_function_heat = 0.003;
 constexpr std::size_t most_hot_functions = 48;
 constexpr std::size_t most_places_in_function = 256;
 constexpr std::size_t most_caller_places = 20'000;
+constexpr std::size_t most_named_calls = 48;
 // For annotated listings.
 constexpr std::size_t most_listed_functions = 12;
 constexpr std::size_t most_listed_places = 48;
@@ -40,7 +41,7 @@ void add_trace_heat(const Trace& trace, const SampleCounts& samples, double user
   std::vector<double> events(trace.sites.size());
   double all_events = 0;
   for (const Step& step : trace.steps) {
-    const double event = step.mispredicted || step.shared || step.data != Reach::l1 ? 1 : 1e-4;
+    const double event = step.mispredicted || step.data != Reach::l1 ? 1 : 1e-4;
     events[step.site] += event;
     all_events += event;
   }
@@ -86,7 +87,7 @@ class Namer {
       modules_.push_back({code.modules.at(number).path, code.modules.at(number).kind});
   }
 
-  std::vector<ModuleCode> name() && {
+  std::vector<ModuleCode> name(ProgramData& data) && {
     if (!profile_.has_hotspots()) return std::move(modules_);
     const Heat heat = heat_of(profile_);
     open_modules(heat);
@@ -95,6 +96,7 @@ class Namer {
     add_hot_functions(heat);
     add_callers();
     add_source();
+    name_data(wanted_data_, profile_.evidence, code_, names_, data);
     for (const auto& [number, names] : names_) modules_[number].debug_problem = names.debug_problem();
     return std::move(modules_);
   }
@@ -191,12 +193,29 @@ class Namer {
       std::size_t place = 0;
       for (const CodeAddress address : hottest_keys(inside, 0, most_places_in_function)) {
         add_instruction(address);
+        wanted_data_.accesses.insert(address);
         // A diagnosis names the loops around the hottest lines.
         want_line(address, listed > 0 || (is_listed && place++ < 4) ? lines_around : 0);
         if (listed == 0) continue;
         add_neighbours(address);
         --listed;
       }
+    }
+  }
+
+  // A lock is the first argument of the call that takes it, which may spin in user mode or wait in the kernel.
+  void add_waiting_call(const CallTree::Stack& stack, std::span<const CodeAddress> calls) {
+    constexpr std::size_t deepest = 8;
+    const bool may_wait = stack.activity == Activity::user
+                              ? hot_functions_.contains(function_of(calls[0]))
+                              : stack.activity == Activity::lock || stack.activity == Activity::system_call;
+    if (!may_wait || stack.seconds < least_module_heat * profile_.seconds.sum()) return;
+    for (const CodeAddress call : calls.first(std::min(calls.size(), deepest)).subspan(1)) {
+      if (wanted_data_.calls.size() >= most_named_calls) return;
+      if (modules_[module_of(call)].is_system_library()) continue;
+      wanted_data_.calls.insert(call);
+      add_place(call);
+      if (want_line(call, 0)) return;
     }
   }
 
@@ -212,6 +231,7 @@ class Namer {
     for (const CallTree::Stack* stack : stacks) {
       const std::vector<CodeAddress> calls = profile_.calls.frames_of(stack->leaf);
       const bool is_user = stack->activity == Activity::user;
+      add_waiting_call(*stack, calls);
       bool seeks_own_source = !is_user || hot_functions_.contains(function_of(calls[0]));
       for (const CodeAddress call : calls) {
         if (places_ >= most_caller_places) return;
@@ -246,11 +266,12 @@ class Namer {
   std::map<std::size_t, ModuleNames> names_;
   std::set<CodeAddress> hot_functions_;
   std::map<std::pair<std::size_t, std::string>, std::set<i64>> wanted_lines_;  // by module and file
+  WantedData wanted_data_;
   std::size_t places_ = 0;
 };
 
 }  // namespace
 
-std::vector<ModuleCode> name_code(const Profile& profile, ProgramCode& code) { return Namer{profile, code}.name(); }
+void name_program(Profile& profile, ProgramCode& code) { profile.modules = Namer{profile, code}.name(profile.data); }
 
 }  // namespace whystall

@@ -191,7 +191,7 @@ Profile ProfileBuilder::finish(const CoreModel& core) {
   profile.calls = calls_.tree();
   profile.hindrances.stacks_thinned = std::exchange(calls_, CallTreeBuilder{}).is_thinned();
   append(profile.evidence.traces, walk_uncovered(walk_context(core)));
-  profile.modules = name_code(profile, code);
+  name_program(profile, code);
   return std::move(profile);
 }
 

@@ -24,6 +24,16 @@ const AddressSpace& ProgramCode::space_of(pid_t process) const {
   return found != spaces_.end() ? found->second : no_space_;
 }
 
+void ProgramCode::keep_space(pid_t process) {
+  constexpr std::size_t most_kept = 256;
+  if (inspected_.size() < most_kept || inspected_.contains(process)) inspected_[process] = space_of(process);
+}
+
+const AddressSpace& ProgramCode::inspected_space_of(pid_t process) const {
+  const auto found = inspected_.find(process);
+  return found != inspected_.end() ? found->second : space_of(process);
+}
+
 std::optional<Instruction> ProgramCode::instruction_at(CodeAddress address) const {
   return decoder ? decoder->decode(modules.read(address, longest_instruction)) : std::nullopt;
 }

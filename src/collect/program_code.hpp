@@ -17,6 +17,9 @@ class ProgramCode {
   void forget_ended_processes();
 
   [[nodiscard]] const AddressSpace& space_of(pid_t process) const;
+  // Keeps a process's space as it is now, so that its data can be named after it has ended.
+  void keep_space(pid_t process);
+  [[nodiscard]] const AddressSpace& inspected_space_of(pid_t process) const;
   // Both give nothing where the code is unreadable or invalid.
   [[nodiscard]] std::optional<Instruction> instruction_at(CodeAddress address) const;
   [[nodiscard]] std::optional<CodeAddress> address_before(CodeAddress address) const;
@@ -26,6 +29,7 @@ class ProgramCode {
 
  private:
   std::map<pid_t, AddressSpace> spaces_;
+  std::map<pid_t, AddressSpace> inspected_;
   AddressSpace no_space_;
   std::set<pid_t> ended_;
 };

@@ -1,5 +1,7 @@
 #include "diagnose/conclude.hpp"
 
+#include <memory>
+
 #include "analyse/details.hpp"
 #include "analyse/parts.hpp"
 #include "analyse/rates.hpp"
@@ -25,6 +27,7 @@ constexpr double shortest_region_s = 0.02;
 
 struct Sampled {
   Estimate estimate;
+  std::unique_ptr<Structures> structures{};
   std::vector<Count> counts{};
   double unexplained = 0;  // the share of the time
 };
@@ -51,9 +54,11 @@ Sampled add_sampled(const Recording& recording, Result& result) {
   const bool knows_clock =
       (recording.core && recording.core->values.contains("clock-mhz")) || probed_clock(profile.evidence.traces);
   const RateBasis basis{profile, estimator, estimate, calibration, result.time.user_s};
-  if (profile.has_hotspots() && result.time.cpu_s() >= shortest_judged_s)
-    result.diagnoses = diagnoses_of(recording, basis, result.time);
-  if (estimate.shares.samples < fewest_samples || !knows_clock) return {std::move(estimate)};
+  std::unique_ptr<Structures> structures;
+  if (profile.has_hotspots()) structures = std::make_unique<Structures>(profile, basis.models, estimate, result.time);
+  if (structures && result.time.cpu_s() >= shortest_judged_s)
+    result.diagnoses = diagnoses_of(recording, basis, *structures, result.time);
+  if (estimate.shares.samples < fewest_samples || !knows_clock) return {std::move(estimate), std::move(structures)};
 
   result.sampling.clock_hz = basis.clock_hz;
   if (profile.has_hotspots()) {
@@ -64,7 +69,7 @@ Sampled add_sampled(const Recording& recording, Result& result) {
   std::vector<Count> counts = estimated_counts(basis);
   derive_figures(counts, result.time.elapsed_s);
   const double unexplained = unexplained_share(basis);
-  return {std::move(estimate), std::move(counts), unexplained};
+  return {std::move(estimate), std::move(structures), std::move(counts), unexplained};
 }
 
 // A count is never replaced.
@@ -156,10 +161,12 @@ void charge_event_samples(const Profile& profile, Estimate& estimate, Result& re
     estimate.charges[{address, cause}].share = its_share * share(weight, whole);
 }
 
-void add_places(const Profile& profile, Estimate estimate, Result& result) {
+void add_places(const Profile& profile, Estimate estimate, const Structures& structures, Result& result) {
   charge_event_samples(profile, estimate, result);
   CodeMap code{profile};
-  result.hotspots = hotspots_of(profile, code, estimate, result.time);
+  result.hotspots = hotspots_of(profile, code, estimate, structures, result.time);
+  if (estimate.shares.samples >= fewest_samples) result.data = structures.table(code);
+  add_proposals(result.diagnoses, result.data);
   for (Hotspot& spot : result.hotspots) {
     advise(spot, result.caches);
     advise(spot, result.diagnoses);
@@ -200,7 +207,7 @@ Result conclude(const Recording& recording) {
     check_against_counters(result.diagnoses, result.breakdown, result.time);
   }
   result.verdict = judge_run(recording, result);
-  if (profile && profile->has_hotspots()) add_places(*profile, std::move(sampled.estimate), result);
+  if (profile && sampled.structures) add_places(*profile, std::move(sampled.estimate), *sampled.structures, result);
 
   const std::vector<Finding> of_samples = profile ? sampling_findings(recording, result) : std::vector<Finding>{};
   result.findings.insert(result.findings.begin(), of_samples.begin(), of_samples.end());

@@ -23,7 +23,7 @@ constexpr std::array of_a_scope{
     bandwidth,        sharing,       store_forwarding, split_access,  memory_chain,         dependency_chain,
     division,         denormals,     scalar_loop,      call_overhead, unpredictable_branch, indirect_branch,
     locked_operation, unoptimised};
-constexpr std::array of_the_run{allocation, page_faults, small_calls, code_size};
+constexpr std::array of_the_run{allocation, page_faults, small_calls, code_size, lock_contention, remote_memory};
 
 double saved_s(const Candidate& candidate) { return candidate.saving ? candidate.saving->seconds : 0; }
 
@@ -58,6 +58,21 @@ void withdraw_if_foreign(const Examination& run, Candidate& candidate) {
   candidate.evidence.erase("prefetch_distance");
 }
 
+// What its instruction touches, as the scope's code uses that.
+void add_data(const Examination& run, const std::set<CodeAddress>& sites, Candidate& candidate) {
+  const bool is_about_data = candidate.cause == Cause::memory || candidate.cause == Cause::l1 ||
+                             candidate.cause == Cause::sync || candidate.mechanism == "page-faults";
+  const Structure* structure = candidate.place && is_about_data ? run.structures.at(*candidate.place) : nullptr;
+  if (structure != nullptr && !candidate.data)
+    candidate.data = run.structures.use_of(*structure, candidate.place.value(), sites);
+  const auto footprint = candidate.evidence.find("footprint_bytes");
+  if (footprint == candidate.evidence.end()) return;
+  footprint->second = within_resident(footprint->second, run.profile.paging);
+  // The other two are about all that the loop touches.
+  if (candidate.data && candidate.data->bytes && !has_word("bandwidth tlb", candidate.mechanism))
+    footprint->second = std::min(footprint->second, static_cast<double>(*candidate.data->bytes));
+}
+
 Candidates examine(const Examination& run, const HotCode& hot) {
   Candidates found;
   for (const auto mechanism : of_a_scope) append(found, mechanism(run, hot));
@@ -76,7 +91,10 @@ Candidates examine(const Examination& run, const HotCode& hot) {
     if (bound.seconds > 0 && std::ranges::none_of(found, explains_it)) found.push_back(std::move(bound));
   }
 
+  const std::set<CodeAddress> sites =
+      sites_in(hot.scope.tally([](const Moment& each) { return each.instruction->accesses_memory(); }));
   for (Candidate& each : found) {
+    add_data(run, sites, each);
     if (each.saving || each.seconds > scope_s) each.seconds = scope_s;
     each.scopes = {hot.scope.start};
     each.terms["iteration"] = hot.scope.loop ? "iteration" : "call";
@@ -106,7 +124,7 @@ Candidates merged(const Examination& run, Candidates all) {
     const CodeAddress place = each.place.value_or(CodeAddress{});
     Frame frame = run.code.locate(place).frame();
     if (each.mechanism == "page-faults") frame.line = 0;
-    if (each.terms.contains("cache-line")) frame = {"", each.terms.at("cache-line"), 1};
+    if (!each.subject.empty()) frame = {"", each.subject, 1};
     if (has_word("unoptimised tlb", each.mechanism) || each.variant == "first-touch")
       frame = {"", run.code.locate(place).module, 1};
     const auto [index, is_new] = indices.try_emplace(
@@ -127,6 +145,20 @@ Candidates merged(const Examination& run, Candidates all) {
   return found;
 }
 
+// What a contended lock's own instructions do is told with the lock.
+void drop_within_locks(const Examination& run, Candidates& all) {
+  std::vector<SharingSide> waiters;
+  for (const Candidate& each : all) {
+    if (each.variant == "lock" && each.scopes.empty()) append(waiters, each.sides);
+  }
+  std::erase_if(all, [&](const Candidate& each) {
+    if (waiters.empty() || each.scopes.empty() || !each.place || !is_lock_routine(run.paths.name_at(*each.place)))
+      return false;
+    return run.code.locate(*each.place).is_own_source() ||
+           std::ranges::count(waiters, side_at(run, *each.place, nullptr).frame, &SharingSide::frame) > 0;
+  });
+}
+
 std::string sweep_command(const std::vector<std::string>& command, double distance) {
   if (command.empty()) return {};
   return shell_line({"whystall", "compare", "-L", "AHEAD",
@@ -138,7 +170,10 @@ Diagnosis diagnosis_of(const Examination& run, const Candidate& candidate) {
   Diagnosis diagnosis{.mechanism = std::string{candidate.mechanism},
                       .cause = candidate.cause,
                       .seconds = candidate.seconds,
-                      .evidence = candidate.evidence};
+                      .evidence = candidate.evidence,
+                      .data = candidate.data,
+                      .layout = candidate.layout,
+                      .sides = candidate.sides};
   if (candidate.place) {
     const Location& location = run.code.locate(*candidate.place);
     diagnosis.frame = location.frame();
@@ -176,30 +211,35 @@ void rank(std::vector<Diagnosis>& diagnoses) {
   diagnoses = std::move(ranked);
 }
 
-std::vector<Diagnosis> diagnoses_of(const Recording& recording, const RateBasis& basis, const Times& time) {
+std::vector<Diagnosis> diagnoses_of(const Recording& recording, const RateBasis& basis, const Structures& structures,
+                                    const Times& time) {
   const Profile& profile = basis.profile;
   const CoreModel& core = basis.calibration.core;
   CodeMap code{profile};
   CallPaths paths{profile, code};
   Trials trials{basis.models, core, basis.cycles, time.user_s, basis.estimate.shares.samples};
-  const Examination run{recording, profile,        core, basis.models, basis.estimate,
-                        time,      basis.clock_hz, code, paths,        trials};
+  const Examination run{recording,      profile, core,  basis.models, basis.estimate, time,
+                        basis.clock_hz, code,    paths, trials,       structures};
   Candidates all;
   for (const auto mechanism : of_the_run) append(all, mechanism(run));
-  for (Candidate& each : all) withdraw_if_foreign(run, each);
+  for (Candidate& each : all) {
+    withdraw_if_foreign(run, each);
+    add_data(run, {}, each);
+  }
   if (basis.estimate.shares.samples >= fewest_samples) {
     const Scopes scopes{profile, basis.models, basis.estimate, code};
     std::set<CodeAddress> examined;
     for (const CodeAddress start : scopes.hottest(least_scope_share, most_scopes)) {
       if (paths.is_in_allocator(start)) continue;
       HotCode hot{scopes.scope_at(start), {}, {}};
-      hot.accesses = accesses_in(hot.scope, basis.models, profile.evidence.addresses);
+      hot.accesses = accesses_in(hot.scope, basis.models, profile.evidence);
       hot.recurrences = recurrences_in(hot.scope, core);
       append(all, examine(run, hot));
       examined.merge(sites_in(hot.scope.tally([](const Moment&) { return true; })));
     }
     append(all, spread_work(run, examined));
   }
+  drop_within_locks(run, all);
   // An interpreter's own code tells its user nothing.
   std::erase_if(all, [&](const Candidate& each) {
     return each.terms.contains("library") && origin_of(run.code, each.place.value()).language == "interpreted";
@@ -223,10 +263,21 @@ std::vector<Diagnosis> diagnoses_of(const Recording& recording, const RateBasis&
   return diagnoses;
 }
 
+void add_proposals(const std::vector<Diagnosis>& diagnoses, std::vector<DataRow>& rows) {
+  for (const Diagnosis& each : diagnoses) {
+    if (!each.layout || !each.data || !each.gain) continue;
+    const auto row = std::ranges::find_if(rows, [&](const DataRow& other) {
+      return other.use.type == each.data->type && other.use.record_bytes == each.data->record_bytes;
+    });
+    if (row != rows.end() && !row->proposal) std::tie(row->proposal, row->gain) = std::tie(each.layout, each.gain);
+  }
+}
+
 void check_against_counters(std::vector<Diagnosis>& diagnoses, const std::vector<Node>& tree, const Times& time) {
   const PerCause shares = cause_shares(tree);
   for (Diagnosis& each : diagnoses) {
-    if (each.cause == Cause::kernel || each.mechanism == "allocation" || each.evidence.contains("runtime_percent"))
+    if (each.cause == Cause::kernel || each.evidence.contains("lock_percent") || each.mechanism == "allocation" ||
+        each.evidence.contains("runtime_percent"))
       continue;  // they are measured, not modelled
     // A shallow tree leaves a cause inside its parent.
     double room = shares[each.cause] + shares[Cause::unknown];

@@ -88,6 +88,35 @@ void Merger::finish_diagnoses() {
   rank(whole_.diagnoses);
 }
 
+// The first rank's row gives the accesses and the layout.
+void Merger::add_data(std::vector<DataRow> rows) {
+  for (DataRow& row : rows) {
+    if (data_.size() == most_merged_places) return;
+    const bool is_unnamed = row.use.name.empty() && row.use.type.empty() && !row.accesses.empty();
+    const auto [known, is_new] = data_.try_emplace(
+        {row.use.name, row.use.type, is_unnamed ? row.accesses[0].module + hex(row.accesses[0].address) : ""});
+    DataRow& sum = known->second;
+    if (is_new) {
+      sum = std::move(row);
+      continue;
+    }
+    sum.seconds += row.seconds;
+    sum.use.bytes = std::max(sum.use.bytes, row.use.bytes);
+  }
+}
+
+void Merger::finish_data() {
+  for (auto& [key, row] : data_) {
+    row.percent = 100 * share(row.seconds, whole_.time.cpu_s());
+    row.proposal.reset();
+    row.gain.reset();
+    whole_.data.push_back(std::move(row));
+  }
+  std::ranges::stable_sort(whole_.data, std::greater{}, &DataRow::seconds);
+  whole_.data.resize(std::min(whole_.data.size(), most_hotspots));
+  add_proposals(whole_.diagnoses, whole_.data);
+}
+
 void Merger::add(Result result, const std::string& name) {
   if (result.job) return add_unreadable({fmt::format("'{}' is left out", name), "it is a merged result itself"});
   if (!result.time.knows_cpu)
@@ -124,6 +153,7 @@ void Merger::add(Result result, const std::string& name) {
   hosts_.try_emplace(result.host, Workload{result.host.empty() ? "an unnamed host" : "host " + result.host})
       .first->second.add(ranks_.back().work);
   add_hotspots(std::move(result.hotspots));
+  add_data(std::move(result.data));
   add_diagnoses(std::move(result.diagnoses), result.time.cpu_s());
 }
 
@@ -194,6 +224,7 @@ Result Merger::finish() {
   std::ranges::stable_sort(whole_.hotspots, std::greater{}, &Hotspot::seconds);
   whole_.hotspots.resize(std::min(whole_.hotspots.size(), most_hotspots));
   finish_diagnoses();
+  finish_data();
   return std::move(whole_);
 }
 

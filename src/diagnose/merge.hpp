@@ -30,6 +30,8 @@ class Merger {
   void add_hotspots(std::vector<Hotspot> spots);
   void add_diagnoses(std::vector<Diagnosis> diagnoses, double cpu_s);
   void finish_diagnoses();
+  void add_data(std::vector<DataRow> rows);
+  void finish_data();
   void note_gaps();
 
   Result whole_;
@@ -38,6 +40,7 @@ class Merger {
   std::map<std::tuple<Cause, std::string, std::string, int, u64, std::string>, Hotspot> spots_;
   // By mechanism and place. Until the end, their gains are in seconds and `overlaps` counts in the order of adding.
   std::map<std::tuple<std::string, bool, std::string, std::string, int>, u32> diagnosis_indices_;
+  std::map<std::tuple<std::string, std::string, std::string>, DataRow> data_;  // by name, type and place
   std::map<std::string, std::pair<Finding, std::size_t>> findings_;  // the first of each id, and how many have it
   std::map<std::string, std::vector<std::string>> oddities_;         // the names that have each
   std::vector<Problem> unreadable_;

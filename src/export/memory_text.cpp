@@ -86,6 +86,16 @@ void write_loaded(Page& page, const Memory& memory) {
   }
 }
 
+void write_transfers(Page& page, const Memory& memory) {
+  if (memory.core_to_core.empty()) return;
+  heading(page, "Core to core: getting a cache line that another CPU has just written");
+  const double most_ns = std::ranges::max(memory.core_to_core, {}, &Memory::Transfer::ns).ns;
+  for (const Memory::Transfer& each : memory.core_to_core) {
+    page.add(fmt::format("{:>15}{:7.0f} ns  ", fmt::format("CPU {} and {}", each.from_cpu, each.to_cpu), each.ns));
+    page.bar(100 * share(each.ns, most_ns), Cause::sync).end_line();
+  }
+}
+
 void write_numa(Page& page, const Memory& memory) {
   if (memory.numa.empty()) return;
   std::set<int> rows;
@@ -123,7 +133,7 @@ void write_prefetch(Page& page, const Memory& memory) {
 std::string memory_text(const Memory& memory, const TerminalStyle& style) {
   Page page{style};
   page.paragraph(0, fmt::format("{} at {:.2f} GHz", memory.cpu, memory.core_hz / 1e9));
-  for (const auto write : {write_curve, write_single_core, write_bandwidth, write_loaded, write_numa})
+  for (const auto write : {write_curve, write_single_core, write_bandwidth, write_loaded, write_transfers, write_numa})
     write(page, memory);
   if (!memory.findings.empty()) page.gap();
   for (const Finding& finding : memory.findings) write_finding(page, finding);

@@ -134,6 +134,7 @@ std::string terminal_report(const Result& result, const TerminalStyle& style) {
   result.method == "imported" || (is_counted && result.tree_source.empty()) ? write_counts(page, result)
                                                                             : write_figures(page, result);
   write_job(page, result);
+  write_data(page, result);
   write_hotspots(page, result);
   write_speeds(page, result);
   if (style.verbose && result.method == "sampled") write_counts(page, result);

@@ -9,6 +9,7 @@ std::string terminal_report(const Result& result, const TerminalStyle& style);
 
 // The sections that have a file of their own.
 void write_diagnoses(Page& page, const Result& result);
+void write_data(Page& page, const Result& result);
 void write_hotspots(Page& page, const Result& result);
 void write_speeds(Page& page, const Result& result);
 void write_parts(Page& page, const Result& result);
@@ -23,6 +24,8 @@ std::string instructions_text(const Page& page, const Result& result);
 bool is_from_counters(const Part& part);
 // Those that the report has room for, in order.
 std::vector<const Diagnosis*> shown_diagnoses(const Result& result, bool verbose);
+// "Particle in bodies: position, speed", or what was seen of data that has no name.
+std::string data_title(const DataUse& use);
 // "join.cpp:50", and for code without lines "libc.so.6+0x1a2b".
 std::string line_text(const Frame& frame);
 std::string offset_text(std::string_view module, u64 address);

@@ -27,6 +27,27 @@ void write_line_to_edit(Page& page, const Diagnosis& diagnosis) {
     page.cell("", diagnosis_indent).add("| ", Page::Ink::faint).add(diagnosis.source).end_line();
 }
 
+std::string threads_text(const std::vector<int>& threads) {
+  if (threads.empty()) return {};
+  return threads.size() == 1 ? fmt::format("thread {} ", threads[0])
+                             : fmt::format("thread {} and {} more ", threads[0], threads.size() - 1);
+}
+
+void write_what_it_touches(Page& page, const Diagnosis& diagnosis) {
+  if (const std::string title = diagnosis.data ? data_title(*diagnosis.data) : ""; !title.empty())
+    page.paragraph(diagnosis_indent + 6, title, Page::Ink::plain, "   Data:");
+  for (const SharingSide& side : diagnosis.sides) {
+    const std::string place = side.frame.line > 0 ? line_text(side.frame) : offset_text(side.module, side.address);
+    const std::string what = side.fields.empty() ? side.name : join(side.fields, ", ");
+    std::string text = fmt::format("{} {}", place, side.frame.function);
+    if (side.seconds) text += fmt::format(": waits {}", format_seconds(*side.seconds));
+    if (side.offset)
+      text += fmt::format(": {}{} {}{}offset {}", threads_text(side.threads), side.action, what,
+                          what.empty() ? "" : " at ", *side.offset);
+    page.paragraph(diagnosis_indent + 2, text, Page::Ink::plain, "   -");
+  }
+}
+
 }  // namespace
 
 std::vector<const Diagnosis*> shown_diagnoses(const Result& result, bool verbose) {
@@ -57,6 +78,7 @@ void write_diagnoses(Page& page, const Result& result) {
                    each.gain ? Page::Ink::strong : Page::Ink::plain, fmt::format("{}.", i + 1));
     page.paragraph(diagnosis_indent, each.fix);
     write_line_to_edit(page, each);
+    write_what_it_touches(page, each);
     page.paragraph(diagnosis_indent, each.seen, Page::Ink::faint);
     page.paragraph(diagnosis_indent, each.contradiction, Page::Ink::warning);
     if (each.overlaps && *each.overlaps < i)

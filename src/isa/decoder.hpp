@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "isa/instruction.hpp"
+#include "isa/assignment.hpp"
 
 namespace whystall {
 
@@ -17,6 +17,8 @@ struct Decoder {
   bool (*is_taken)(const Instruction& branch, const Registers& registers);
   // Assembly text; empty if there is none.
   std::string (*print)(Bytes code, u64 address);
+  Assignments (*assignments)(Bytes code, u64 address);
+  CallingConvention convention;
 };
 
 Decoder x86_decoder();

@@ -68,6 +68,7 @@ CoreModel core_model(const CpuIdentity& cpu, const CacheSizes& caches, const Mea
           .locked = figure("locked"),
           .locks_drain = row["locks-drain"] == "yes",
           .spin = figure("spin"),
+          .line_transfer = figure("line-transfer"),
           .forwarding = figure("forwarding"),
           .vector_forwarding = figure("vector-forwarding"),
           .failed_forwarding = figure("failed-forwarding"),

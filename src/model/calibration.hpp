@@ -40,6 +40,7 @@ struct CoreModel {
   double locked = 0;
   bool locks_drain = true;
   double spin = 0;
+  double line_transfer = 0;
   double forwarding = 0;
   double vector_forwarding = 0;
   double failed_forwarding = 0;

@@ -79,6 +79,10 @@ struct MemoryProfile {
     int cpu_node = 0, memory_node = 0;
     std::optional<double> ns{}, gb_per_s{};
   };
+  struct Transfer {
+    int from_cpu = 0, to_cpu = 0;
+    double ns = 0;
+  };
   struct Prefetch {
     double loop_ns = 0;
     u64 distance = 0;
@@ -96,6 +100,7 @@ struct MemoryProfile {
   std::vector<Overlap> overlap;
   std::optional<double> misses_in_flight;
   std::vector<Route> numa;
+  std::vector<Transfer> core_to_core;
   std::vector<Prefetch> prefetch;
   std::vector<Finding> findings;
 };

@@ -69,6 +69,12 @@ static void describe(JsonFields& json, MemoryProfile::Route& route) {
   json("gb_per_s", route.gb_per_s);
 }
 
+static void describe(JsonFields& json, MemoryProfile::Transfer& pair) {
+  json("from_cpu", pair.from_cpu);
+  json("to_cpu", pair.to_cpu);
+  json("ns", pair.ns);
+}
+
 static void describe(JsonFields& json, MemoryProfile::Prefetch& advice) {
   json("loop_ns", advice.loop_ns);
   json("distance", advice.distance);
@@ -87,6 +93,7 @@ void describe(JsonFields& json, MemoryProfile& memory) {
   json("loaded", memory.loaded);
   json("overlap", memory.overlap);
   json("misses_in_flight", memory.misses_in_flight);
+  json("core_to_core", memory.core_to_core);
   json("numa", memory.numa);
   json("prefetch", memory.prefetch);
   json("findings", memory.findings);

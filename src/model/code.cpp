@@ -8,11 +8,6 @@
 namespace whystall {
 namespace {
 
-bool is_system_header(std::string_view file) {
-  return file.starts_with("/usr/include/") || file.starts_with("/usr/lib/") || file.starts_with("/rustc/") ||
-         contains(file, "/include/c++/");
-}
-
 const std::pair<const u64, FunctionSymbol>* function_holding(const ModuleCode& module, u64 offset) {
   const auto after = module.functions.upper_bound(offset);
   if (after == module.functions.begin()) return nullptr;
@@ -21,6 +16,11 @@ const std::pair<const u64, FunctionSymbol>* function_holding(const ModuleCode& m
 }
 
 }  // namespace
+
+bool is_system_header(std::string_view file) {
+  return file.starts_with("/usr/include/") || file.starts_with("/usr/lib/") || file.starts_with("/rustc/") ||
+         contains(file, "/include/c++/");
+}
 
 std::optional<u64> address_in(const std::vector<Segment>& segments, u64 offset) {
   for (const Segment& segment : segments) {

@@ -38,11 +38,14 @@ constexpr u64 unnamed_block_bytes = 256;
 constexpr std::size_t longest_recorded_name = 2000;
 constexpr std::size_t most_inlined_frames = 128;
 
+bool is_system_header(std::string_view file);
+
 // A loadable part of an ELF file.
 struct Segment {
   u64 offset = 0;
   u64 size = 0;
   u64 address = 0;
+  bool is_code = false;  // known only while collecting
 };
 
 // The address that symbols and debug information use for an offset in the file.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/code.hpp"
+#include "model/data.hpp"
 
 namespace whystall {
 
@@ -54,6 +55,7 @@ struct Evidence {
   std::vector<Trace> traces;
   SeenAddresses addresses;
   std::set<CodeAddress> undecodable;
+  DataMappings mappings{};
 };
 
 // The samples of one interval, thread or region.
@@ -177,6 +179,7 @@ struct Profile {
   CallTree calls;
   std::vector<EventSamples> event_samples;
   std::vector<ModuleCode> modules;  // by the module number of a `CodeAddress`
+  ProgramData data;
 
   Timeline intervals;
   Timeline phases;

@@ -16,6 +16,8 @@ constexpr std::size_t most_recorded_metrics = 10'000;
 constexpr std::size_t most_recorded_steps = 16'384;
 constexpr std::size_t most_recorded_calls = 500'000;
 constexpr std::size_t most_recorded_values = 20'000'000;  // of metrics, over all threads, CPUs and intervals
+constexpr std::size_t most_recorded_fields = 1000;
+constexpr u64 largest_record_bytes = u64{1} << 56;
 constexpr std::size_t longest_name_bytes = 8 * kib;
 constexpr std::size_t deepest_evaluation = 2048;  // operations, through all the metrics that a formula refers to
 
@@ -70,12 +72,49 @@ class Checker {
     for (const auto& [id, region] : profile.regions) require(region.lineage.size() <= 16, "regions nest too deeply");
     check(profile.calls);
     for (const ModuleCode& module : profile.modules) check(module);
+    check(profile.evidence.mappings);
+    check(profile.data);
+  }
+
+  void check_name(const std::string& name) {
+    require(name.size() <= longest_name_bytes, "a name is longer than the limit of 8 KiB");
+  }
+
+  void check(const DataMappings& mappings) {
+    std::pair<pid_t, u64> last_end;
+    for (const DataMapping& each : mappings) {
+      require(each.start < each.end && last_end <= std::pair{each.process, each.start},
+              "its mappings are out of order");
+      last_end = {each.process, each.end};
+      check_name(each.path);
+    }
+  }
+
+  void check(const ProgramData& data) {
+    for (const DataLayout& type : data.types) {
+      check_name(type.name);
+      require(type.fields.size() <= most_recorded_fields, "a record has more fields than the limit of 1,000");
+      require(type.bytes <= largest_record_bytes && std::ranges::is_sorted(type.fields, {}, &DataField::offset),
+              "a record's layout is impossible");
+      for (const DataField& field : type.fields) {
+        require(std::max({field.offset, field.bytes, field.alignment}) <= largest_record_bytes && field.alignment > 0,
+                "a record's layout is impossible");
+        check_name(field.name);
+        check_name(field.type);
+      }
+    }
+    for (const auto* names : {&data.accesses, &data.arguments}) {
+      for (const auto& [address, name] : *names) {
+        require(!name.type || *name.type < data.types.size(), "a type is not listed");
+        require(name.fields.size() <= 8 && name.offset.value_or(0) <= largest_record_bytes,
+                "an access lies outside its record");
+        check_name(name.variable);
+        for (const std::string& field : name.fields) check_name(field);
+      }
+    }
   }
 
   void check(const ModuleCode& module) {
-    const auto check_name = [&](const std::string& name) {
-      require(name.size() <= longest_name_bytes, "a name is longer than the limit of 8 KiB");
-    };
     check_name(module.path);
     for (const auto& [offset, function] : module.functions) {
       check_name(function.name);

@@ -183,6 +183,29 @@ static void describe(JsonFields& json, ModuleCode& module) {
   json("source", module.source);
 }
 
+static void transfer(JsonFields& json, DataField& field) {
+  json.row(field.name, field.type, field.offset, field.bytes, field.alignment);
+}
+static void transfer(JsonFields& json, DataLayout& type) { json.row(type.name, type.bytes, type.fields); }
+static void transfer(JsonFields& json, NodeRoute& route) { json.row(route.thread, route.memory); }
+
+static void transfer(JsonFields& json, DataName& name) {
+  json.row(name.variable, name.type, name.fields, name.offset, name.field_type, name.bytes);
+}
+
+static void transfer(JsonFields& json, DataMapping& mapping) {
+  json.row(mapping.process, Hex{mapping.start}, Hex{mapping.end}, mapping.path, Hex{mapping.shared_file},
+           Hex{mapping.offset});
+}
+
+static void describe(JsonFields& json, ProgramData& data) {
+  json("types", data.types);
+  json("accesses", data.accesses);
+  json("arguments", data.arguments);
+  json("routes", data.routes);
+  json("distances", data.distances);
+}
+
 static void describe(JsonFields& json, Slice& slice) {
   json.only_if(!slice.name.empty(), "name", slice.name);
   json("seconds", slice.seconds);
@@ -253,6 +276,8 @@ static void describe(JsonFields& json, Profile& profile) {
   json("samples", profile.evidence.samples);
   json("undecodable", profile.evidence.undecodable);
   json("data_addresses", profile.evidence.addresses);
+  json("mappings", profile.evidence.mappings);
+  json("data", profile.data);
   json("traces", profile.evidence.traces);
   if (json.is_reading()) profile.calls.nodes.clear();
   json("call_tree", profile.calls.nodes);

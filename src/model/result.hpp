@@ -11,6 +11,7 @@
 #include "base/strings.hpp"
 #include "model/cause.hpp"
 #include "model/count.hpp"
+#include "model/result_data.hpp"
 
 namespace whystall {
 
@@ -111,14 +112,6 @@ struct Reason {
   double seconds = 0;
 };
 
-struct Frame {
-  std::string function;
-  std::string file{};
-  int line = 0;
-
-  bool operator==(const Frame&) const = default;
-};
-
 struct Caller {
   Frame frame;
   std::string module;
@@ -159,14 +152,6 @@ struct Hotspot {
   std::string advice;
 };
 
-// What a fix would save, of the run's CPU time.
-struct Gain {
-  double percent = 0;
-  double low = 0;
-  double high = 0;
-  double seconds = 0;
-};
-
 // A smaller gain is left out of the short report.
 constexpr double least_shown_gain_percent = 3;
 
@@ -186,6 +171,9 @@ struct Diagnosis {
   std::string check{};            // a command that confirms it
   std::optional<u32> overlaps{};  // the index of an earlier diagnosis that saves the same time
   std::string contradiction{};    // what the counters say against it
+  std::optional<DataUse> data{};
+  std::optional<NewLayout> layout{};
+  std::vector<SharingSide> sides{};
 
   [[nodiscard]] double promised_percent() const { return gain ? gain->percent : 0; }
 };
@@ -302,6 +290,7 @@ struct Result {
   std::vector<Reason> reasons;
   std::vector<Part> parts;
   std::vector<Diagnosis> diagnoses;
+  std::vector<DataRow> data;
   std::vector<Hotspot> hotspots;
   std::vector<Speed> loops;
   std::vector<Speed> functions;

@@ -13,12 +13,6 @@ namespace {
 constexpr int deepest_node = 64;
 constexpr std::size_t most_nodes = 5000;
 
-// A member for one of an enumeration's names. Nothing is read for a name that only a later version knows.
-template <class Enum>
-void known_name(JsonFields& json, std::string_view key, std::optional<Enum>& field) {
-  if (!json.is_reading() || holds(names_of(Enum{}), json.in()[key].view())) json(key, field);
-}
-
 void doubt_member(JsonFields& json, Doubt& doubt) {
   std::optional<Doubt> stated = if_known(doubt);
   known_name(json, "doubt", stated);
@@ -245,7 +239,7 @@ static void describe(JsonFields& json, Hotspot& spot) {
   json.or_null("advice", spot.advice);
 }
 
-static void describe(JsonFields& json, Gain& gain) {
+void describe(JsonFields& json, Gain& gain) {
   json("percent", gain.percent);
   json("low", gain.low);
   json("high", gain.high);
@@ -267,7 +261,9 @@ void describe(JsonFields& json, Diagnosis& diagnosis) {
   json("seen", diagnosis.seen);
   json("fix", diagnosis.fix);
   json("gain", diagnosis.gain);
-  if (!json.is_reading()) json.out().member("data", nullptr);
+  json("data", diagnosis.data);
+  json.only_if(diagnosis.layout.has_value(), "layout", diagnosis.layout);
+  json.only_if(!diagnosis.sides.empty(), "sides", diagnosis.sides);
   json.or_null("check", diagnosis.check);
   json("overlaps", diagnosis.overlaps);
   json.or_null("contradiction", diagnosis.contradiction);
@@ -366,6 +362,7 @@ void describe_result(JsonFields& json, Result& result, std::string_view skipped,
   json("reasons", result.reasons);
   list("parts", result.parts);
   json("diagnoses", result.diagnoses);
+  json("data", result.data);
   json("hotspots", result.hotspots);
   json.only_if(!result.loops.empty(), "loops", result.loops);
   json.only_if(!result.functions.empty(), "functions", result.functions);

@@ -14,8 +14,20 @@ void transfer(JsonFields& json, PerCause& seconds);
 void describe(JsonFields& json, Finding& finding);
 void describe(JsonFields& json, Frame& frame);
 void describe(JsonFields& json, Diagnosis& diagnosis);
+void describe(JsonFields& json, Gain& gain);
+void describe(JsonFields& json, DataUse& use);
+void describe(JsonFields& json, DataRow& row);
+void describe(JsonFields& json, PlacedField& field);
+void describe(JsonFields& json, NewLayout& layout);
+void describe(JsonFields& json, SharingSide& side);
 void describe(JsonFields& json, CacheSizes& caches);
 void describe(JsonFields& json, SamplingSummary& sampling);
+
+// A member for one of an enumeration's names. Nothing is read for a name that only a later version knows.
+template <class Enum>
+void known_name(JsonFields& json, std::string_view key, std::optional<Enum>& field) {
+  if (!json.is_reading() || holds(names_of(Enum{}), json.in()[key].view())) json(key, field);
+}
 
 // For documents that are only written.
 template <class T>

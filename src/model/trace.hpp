@@ -37,7 +37,7 @@ struct Step {
   bool unobserved : 1 = false;   // a branch whose outcome is a guess
   bool streaming : 1 = false;    // a miss that a hardware prefetcher can foresee
   bool enters_page : 1 = false;  // the first miss of a stream in a new page
-  bool shared : 1 = false;       // it touches a line that another thread writes
+  bool shared : 1 = false;       // it competes with another thread for its line; the analysis works that out
   bool denormal : 1 = false;     // it computes with a denormal number
   bool has_address : 1 = false;  // its data address is the next of the trace's `addresses`
 };

@@ -1,5 +1,6 @@
 #include "os/memory.hpp"
 
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <memory>
 #include <unordered_map>
@@ -57,6 +58,14 @@ class ResidentMemory {
 };
 
 }  // namespace
+
+std::vector<int> nodes_of_pages(pid_t thread, std::span<const u64> addresses) {
+  const std::vector<std::uintptr_t> pages{addresses.begin(), addresses.end()};
+  std::vector<int> nodes(pages.size());
+  // With no nodes to move them to, the call only reports.
+  if (::syscall(SYS_move_pages, thread, pages.size(), pages.data(), nullptr, nodes.data(), 0) != 0) nodes.clear();
+  return nodes;
+}
 
 ReadMemory resident_memory_of(pid_t thread) {
   return [memory = std::make_shared<ResidentMemory>(thread)](u64 address, std::span<u8> into) {

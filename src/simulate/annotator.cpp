@@ -1,12 +1,11 @@
 #include "simulate/annotator.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace whystall {
 namespace {
-
-constexpr u64 remembered_replays = 8;  // for which a line's writers are kept
 
 // Keeps the lines of different processes apart, in the bits that addresses do not use.
 u64 space_of(pid_t process) { return static_cast<u64>(process) << 42; }
@@ -87,26 +86,6 @@ Step Annotator::observe(const Executed& now, u64 next_ip, u64 space) {
   return step;
 }
 
-bool Annotator::written_by_another(u64 line, pid_t thread) const {
-  const auto found = writers_.find(line);
-  if (found == writers_.end()) return false;
-  const Writer& writer = found->second;
-  return writer.thread != thread || (writer.others_replay > 0 && writer.others_replay + remembered_replays >= replays_);
-}
-
-void Annotator::note_writes(const Replay& replay, u64 space) {
-  constexpr int repeated = 16;
-  ++replays_;
-  std::erase_if(writers_, [&](const auto& entry) { return entry.second.replay + remembered_replays < replays_; });
-  std::unordered_map<u64, int> writes;
-  for (const Executed& executed : replay.executed.first(replay.kept)) {
-    const u64 line = executed.data / line_bytes | space;
-    if (!executed.instruction->memory.writes || ++writes[line] != repeated) continue;
-    Writer& writer = writers_[line];
-    writer = {replay.id.thread, replays_, writer.thread != replay.id.thread ? writer.replay : writer.others_replay};
-  }
-}
-
 Trace Annotator::annotate(const Replay& replay, SeenAddresses& addresses) {
   const std::span<const Executed> all = replay.executed;
   const u64 space = space_of(replay.id.process);
@@ -142,7 +121,6 @@ Trace Annotator::annotate(const Replay& replay, SeenAddresses& addresses) {
       missed[step.site].add(now.data);
     } else if (memory.reads || memory.writes) {
       step.line_distance = distance_to(last_miss, line, i);
-      step.shared = written_by_another(line, replay.id.thread);
     }
     step.has_address = now.instruction->accesses_memory();
     if (step.has_address) trace.addresses.push_back(now.data);
@@ -150,7 +128,6 @@ Trace Annotator::annotate(const Replay& replay, SeenAddresses& addresses) {
   }
   trace.addresses.shrink_to_fit();
   even_out_first_branches(trace, is_branch);
-  note_writes(replay, space);
   for (std::size_t site = 0; site < missed.size(); ++site) {
     for (const u64 address : missed[site].items())
       addresses[trace.sites[site].address].add({replay.id.process, address});

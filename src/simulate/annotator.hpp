@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "model/calibration.hpp"
 #include "model/profile.hpp"
 #include "simulate/caches.hpp"
@@ -28,16 +26,8 @@ class Annotator {
   Trace annotate(const Replay& replay, SeenAddresses& addresses);
 
  private:
-  struct Writer {
-    pid_t thread = 0;
-    u64 replay = 0;
-    u64 others_replay = 0;  // the last in which a different thread wrote it
-  };
-
   Step observe(const Executed& now, u64 next_ip, u64 space);
   Reach reach(Cache& first, u64 line);
-  [[nodiscard]] bool written_by_another(u64 line, pid_t thread) const;
-  void note_writes(const Replay& replay, u64 space);
 
   Predictor predictor_;
   Cache code_;
@@ -45,8 +35,6 @@ class Annotator {
   Cache l2_;
   StreamDetector streams_;
   u64 code_line_ = 0;
-  u64 replays_ = 0;
-  std::unordered_map<u64, Writer> writers_;  // of the lines that recent replays wrote again and again
 };
 
 }  // namespace whystall

@@ -17,6 +17,9 @@ DecodedTrace decode(const Trace& trace, const Decoder& decoder) {
     decoded.sites.push_back({site.address, instructions.back()});
   }
   decoded.hazards = hazards_in(trace, instructions);
+  decoded.addresses.reserve(trace.steps.size());
+  for (auto next = trace.addresses.begin(); const Step& step : trace.steps)
+    decoded.addresses.push_back(step.has_address ? *next++ : 0);
   return decoded;
 }
 

@@ -19,6 +19,7 @@ struct DecodedTrace {
   std::vector<DecodedSite> sites;
   std::vector<Step> steps;
   std::vector<StepHazard> hazards{};  // by step; a walk has none
+  std::vector<u64> addresses{};       // by step; 0 where there is none
 
   [[nodiscard]] StepHazard hazard_at(std::size_t step) const { return hazards.empty() ? StepHazard{} : hazards[step]; }
   [[nodiscard]] const Instruction& instruction_at(std::size_t step) const {

@@ -19,22 +19,43 @@ double span_of(std::vector<double> gaps) {
   return line_bytes + sum * share(gaps.size() + 2, gaps.size());  // the ends lie one gap further out
 }
 
+// The addresses are sorted, and of one process.
+double span_in(std::span<const DataAddress> addresses, const DataMappings& mappings) {
+  std::vector<double> gaps;
+  double mapped = 0;
+  const DataMapping* before = nullptr;
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    const DataMapping* mapping = mapping_at(mappings, addresses[i].process, addresses[i].address);
+    const bool is_another = mapping != nullptr && mapping != before;
+    mapped += mapping == nullptr ? HUGE_VAL : is_another ? static_cast<double>(mapping->end - mapping->start) : 0;
+    const u64 between = is_another && before != nullptr ? mapping->start - before->end : 0;
+    if (i > 0) gaps.push_back(static_cast<double>(addresses[i].address - addresses[i - 1].address - between));
+    before = mapping;
+  }
+  return std::min(span_of(std::move(gaps)), mapped);
+}
+
 }  // namespace
 
-double data_footprint(std::vector<DataAddress> addresses) {
+double data_footprint(std::vector<DataAddress> addresses, const DataMappings& mappings) {
   for (DataAddress& each : addresses) each.address -= each.address % line_bytes;
   std::ranges::sort(addresses);
   addresses.erase(std::unique(addresses.begin(), addresses.end()), addresses.end());
   double largest = 0;
-  std::vector<double> gaps;
-  for (std::size_t i = 0; i < addresses.size(); ++i) {
-    if (i + 1 < addresses.size() && addresses[i + 1].process == addresses[i].process) {
-      gaps.push_back(static_cast<double>(addresses[i + 1].address - addresses[i].address));
-    } else {
-      largest = std::max(largest, span_of(std::exchange(gaps, {})));
-    }
+  for (auto first = addresses.begin(); first != addresses.end();) {
+    const auto end = std::ranges::upper_bound(addresses, first->process, {}, &DataAddress::process);
+    largest = std::max(largest, span_in({std::exchange(first, end), end}, mappings));
   }
   return largest;
+}
+
+double footprint_of(const std::set<CodeAddress>& sites, const Evidence& evidence) {
+  std::vector<DataAddress> addresses;
+  for (const CodeAddress site : sites) {
+    if (const auto found = evidence.addresses.find(site); found != evidence.addresses.end())
+      append(addresses, found->second.items());
+  }
+  return data_footprint(std::move(addresses), evidence.mappings);
 }
 
 double code_footprint(const SampleCounts& samples) {

@@ -6,8 +6,10 @@
 
 namespace whystall {
 
-// In the process where it is largest.
-double data_footprint(std::vector<DataAddress> addresses);
+// In the process where it is largest. What lies between its mappings does not count.
+double data_footprint(std::vector<DataAddress> addresses, const DataMappings& mappings = {});
+// The memory that some instructions ranged over during the whole run.
+double footprint_of(const std::set<CodeAddress>& sites, const Evidence& evidence);
 // The lines of code that the samples come from, counting those that no sample happened to hit.
 double code_footprint(const SampleCounts& samples);
 // The share of jumps that the branch target buffer has forgotten, because the time is spread over so much code.

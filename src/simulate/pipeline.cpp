@@ -29,7 +29,6 @@ constexpr double split_load_cycles = 6;  // that a load adds by crossing a line
 
 constexpr double commit_cycles = 4;         // from a store's retiring until it is in the cache
 constexpr double microcode_cycles = 4;      // for which a locked operation has the front end to itself
-constexpr double contended_cycles = 100;    // to take a line from another core
 constexpr std::size_t contended_every = 8;  // accesses that a core makes before it loses the line again
 
 double weighted(const PerLevel& shares, const PerLevel& cycles) {
@@ -192,7 +191,7 @@ class Core {
 
   // When a line that misses arrives, if it is asked for at `asked`.
   double fill(double asked, double dispatched) {
-    const PerLevel levels = levels_of(step_.data, conditions_.data_beyond);
+    const PerLevel levels = levels_of(step_.data, conditions_.beyond_for(step_));
     const double scale = step_.streaming ? conditions_.stream_scale : conditions_.miss_scale;
     const double transfer = scale * weighted(levels, stream_cycles);
     const double latency = scale * (weighted(levels, model_.latency) - model_.latency[Level::l1]);
@@ -252,7 +251,7 @@ class Core {
       arrives = std::max(arrives, line_arrives_[index_ - step_.line_distance]);
     if (step_.shared && has(Cause::memory) && instruction.work != Work::locked &&
         ++shared_accesses_ % contended_every == 0) {
-      arrives = std::max(arrives, shared_line_) + conditions_.miss_scale * contended_cycles;
+      arrives = std::max(arrives, shared_line_) + conditions_.miss_scale * model_.line_transfer;
       shared_line_ = arrives;
     }
     line_arrives_[index_] = has(Cause::memory) ? arrives : 0;
@@ -287,7 +286,7 @@ class Core {
     // Without the lock it would be a plain access, and not wait for the one before.
     if (!has(Cause::sync)) return step_.store_distance != 0 ? dispatched + 1 : start;
     start = std::max(start - model_.forwarding, dispatched);
-    if (step_.shared) return serialise(start, contended_cycles);
+    if (step_.shared) return serialise(start, model_.locked + model_.line_transfer);
     if (model_.locks_drain) return serialise(start, model_.locked);
     delayed_by(Cause::sync, model_.locked);
     return unlocked_ = std::max(start, unlocked_) + model_.locked;

@@ -11,11 +11,17 @@ namespace whystall {
 struct Conditions {
   PerLevel data_beyond;  // which levels serve what misses L2
   PerLevel code_beyond;
-  double miss_scale = 1;       // of the latency of data misses
-  double stream_scale = 1;     // of the time that each line of a prefetched stream takes
-  double walk_share = 0;       // of the misses in the first TLB, which miss the second too
-  double forgotten_jumps = 0;  // the share that the branch target buffer misses
-  double width_share = 1;      // of the core that a busy SMT sibling leaves
+  double miss_scale = 1;             // of the latency of data misses
+  double stream_scale = 1;           // of the time that each line of a prefetched stream takes
+  double walk_share = 0;             // of the misses in the first TLB, which miss the second too
+  double forgotten_jumps = 0;        // the share that the branch target buffer misses
+  double width_share = 1;            // of the core that a busy SMT sibling leaves
+  std::map<u16, PerLevel> nearer{};  // in place of `data_beyond`, for the sites whose own data is small and much used
+
+  [[nodiscard]] const PerLevel& beyond_for(const Step& step) const {
+    const auto own = nearer.find(step.site);
+    return own != nearer.end() ? own->second : data_beyond;
+  }
 };
 
 // What a fix does to one step.

@@ -31,6 +31,11 @@ CodeAddress AddressSpace::locate(u64 ip) const {
   return region == nullptr ? code_address(0, ip) : region->first + static_cast<i64>(ip - region->start);
 }
 
+std::span<const AddressSpace::Region> AddressSpace::regions_near(u64 address) const {
+  const auto after = std::ranges::upper_bound(regions_, address, {}, &Region::start);
+  return {after - (after == regions_.begin() ? 0 : 1), after + (after == regions_.end() ? 0 : 1)};
+}
+
 std::optional<u64> AddressSpace::ip_of(CodeAddress address) const {
   for (const Region& region : regions_) {
     const u64 distance = offset_of(address) - offset_of(region.first);

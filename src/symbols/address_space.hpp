@@ -23,6 +23,8 @@ class AddressSpace {
   // An address that nothing is known about is in module 0.
   [[nodiscard]] CodeAddress locate(u64 ip) const;
   [[nodiscard]] std::optional<u64> ip_of(CodeAddress address) const;
+  // The code just before an address and just after it. A global variable belongs to one of them.
+  [[nodiscard]] std::span<const Region> regions_near(u64 address) const;
 
  private:
   [[nodiscard]] const Region* region_at(u64 ip) const;

@@ -8,25 +8,12 @@
 
 #include <fmt/core.h>
 #include "base/text.hpp"
+#include "symbols/dies.hpp"
 #include "symbols/names.hpp"
 #include "symbols/zstd_sections.hpp"
 
 namespace whystall {
 namespace {
-
-constexpr int deepest_nesting = 256;
-
-const char* text_of(Dwarf_Die& die, unsigned attribute) {
-  Dwarf_Attribute found;
-  return dwarf_formstring(dwarf_attr_integrate(&die, attribute, &found));
-}
-
-Dwarf_Word number_of(Dwarf_Die& die, unsigned attribute) {
-  Dwarf_Attribute found;
-  Dwarf_Word number = 0;
-  dwarf_formudata(dwarf_attr(&die, attribute, &found), &number);
-  return number;
-}
 
 std::string function_name(Dwarf_Die& die) {
   // Only a C++ or Rust linkage name adds anything: the scopes.
@@ -40,12 +27,6 @@ std::string full_path(Dwarf_Die& unit, const char* file) {
   const char* folder = text_of(unit, DW_AT_comp_dir);
   const bool is_relative_to_folder = folder != nullptr && folder[0] == '/';
   return (is_relative_to_folder ? std::filesystem::path{folder} / file : file).lexically_normal();
-}
-
-template <class Visit>
-void each_child(Dwarf_Die& parent, Visit visit) {
-  Dwarf_Die child;
-  for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) visit(child);
 }
 
 void add_ranges(Dwarf_Die& die, std::vector<DieRange>& ranges) {
@@ -85,6 +66,13 @@ std::optional<Dwarf_Die> die_at(const std::vector<DieRange>& sorted, u64 address
                                                                     : std::nullopt;
 }
 
+const Symbol* symbol_at(const std::vector<Symbol>& sorted, u64 address) {
+  const auto after = std::ranges::upper_bound(sorted, address, {}, &Symbol::address);
+  if (after == sorted.begin()) return nullptr;
+  const Symbol& symbol = *std::prev(after);
+  return address - symbol.address < symbol.size ? &symbol : nullptr;
+}
+
 std::vector<Frame> frames_in(Dwarf_Die& unit, const std::optional<Dwarf_Die>& function, u64 address) {
   Frame place;
   if (Dwarf_Line* line = dwarf_getsrc_die(&unit, address)) {
@@ -111,7 +99,7 @@ std::vector<Frame> frames_in(Dwarf_Die& unit, const std::optional<Dwarf_Die>& fu
 
 }  // namespace
 
-DebugInfo::DebugInfo(const ElfFile& file, const std::string& path) : own_{file.handle()}, path_{path} {
+DebugInfo::DebugInfo(const ElfFile& file, const std::string& path) : own_{file}, path_{path} {
   if (!file.has_section(".debug_info")) separate_ = find_debug_file(file, path);
   if (separate_) functions_ = separate_->functions();
   if (functions_.empty()) functions_ = file.functions();
@@ -119,18 +107,18 @@ DebugInfo::DebugInfo(const ElfFile& file, const std::string& path) : own_{file.h
 
 Dwarf* DebugInfo::dwarf() {
   if (dwarf_) return dwarf_->get();
-  Elf* elf = separate_ ? separate_->handle() : own_;
+  Elf* elf = separate_ ? separate_->handle() : own_.handle();
   if (const std::optional<std::string> cause = unpack_zstd_sections(elf, unpacked_sections_))
     problem_ = Problem{fmt::format("cannot read the debug information of {}", file_name(path_)), *cause,
                        "run: objcopy --decompress-debug-sections FILE"};
   return dwarf_.emplace(dwarf_begin_elf(elf, DWARF_C_READ, nullptr), dwarf_end).get();
 }
 
-const Symbol* DebugInfo::function_at(u64 address) const {
-  const auto after = std::ranges::upper_bound(functions_, address, {}, &Symbol::address);
-  if (after == functions_.begin()) return nullptr;
-  const Symbol& symbol = *std::prev(after);
-  return address - symbol.address < symbol.size ? &symbol : nullptr;
+const Symbol* DebugInfo::function_at(u64 address) const { return symbol_at(functions_, address); }
+
+const Symbol* DebugInfo::object_at(u64 address) {
+  if (!objects_) objects_ = separate_ ? separate_->objects() : own_.objects();
+  return symbol_at(*objects_, address);
 }
 
 // Clang writes no .debug_aranges, so ask the units themselves.
@@ -152,25 +140,27 @@ std::string DebugInfo::producer_at(u64 address) {
   return producer == nullptr ? "" : producer;
 }
 
-std::vector<Frame> DebugInfo::frames_at(u64 address) {
-  std::vector<Frame> frames(1);
-  if (std::optional<Dwarf_Die> unit = die_at(units(), address)) {
-    const auto [functions, is_new] = functions_by_unit_.try_emplace(dwarf_dieoffset(&*unit));
-    // With -gsplit-dwarf the unit is only a skeleton with the line table. Its functions are in a .dwo file.
-    u8 type = 0;
-    Dwarf_Die split{};
-    dwarf_cu_info(unit->cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
-    const bool is_split = type == DW_UT_skeleton;
-    if (is_split && split.addr == nullptr)
+std::optional<Dwarf_Die> DebugInfo::function_die_at(u64 address) {
+  std::optional<Dwarf_Die> unit = die_at(units(), address);
+  if (!unit) return std::nullopt;
+  const auto [functions, is_new] = functions_by_unit_.try_emplace(dwarf_dieoffset(&*unit));
+  if (is_new) {
+    std::optional<Dwarf_Die> entries = entries_of(*unit);
+    if (entries)
+      add_functions(*entries, 0, functions->second);
+    else
       problem_ = Problem{fmt::format("inlined functions in {} have their callers' names", file_name(path_)),
                          "it was built with -gsplit-dwarf, and a .dwo file is missing",
                          "keep the .dwo files where they were built; a .dwp is not read"};
-    if (is_new) {
-      add_functions(is_split && split.addr != nullptr ? split : *unit, 0, functions->second);
-      std::ranges::stable_sort(functions->second, {}, &DieRange::start);
-    }
-    frames = frames_in(*unit, die_at(functions->second, address), address);
+    std::ranges::stable_sort(functions->second, {}, &DieRange::start);
   }
+  return die_at(functions->second, address);
+}
+
+std::vector<Frame> DebugInfo::frames_at(u64 address) {
+  std::vector<Frame> frames(1);
+  if (std::optional<Dwarf_Die> unit = die_at(units(), address))
+    frames = frames_in(*unit, function_die_at(address), address);
   // A symbol has the scopes that DWARF leaves out for a function that is local to its file.
   const Symbol* symbol = function_at(address);
   std::string& outermost = frames.back().function;

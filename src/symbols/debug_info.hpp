@@ -27,16 +27,20 @@ class DebugInfo {
   // Why debug information that was needed so far could not be used.
   [[nodiscard]] const std::optional<Problem>& problem() const { return problem_; }
 
- private:
+  const Symbol* object_at(u64 address);
+  std::optional<Dwarf_Die> function_die_at(u64 address);
   Dwarf* dwarf();  // null if there is none
+
+ private:
   const std::vector<DieRange>& units();
 
-  Elf* own_;
+  const ElfFile& own_;
   std::string path_;
   std::optional<Problem> problem_;
   std::vector<std::vector<u8>> unpacked_sections_;
   std::optional<ElfFile> separate_;
   std::vector<Symbol> functions_;
+  std::optional<std::vector<Symbol>> objects_;
   // Opened on first use: compressed sections take a while.
   std::optional<std::unique_ptr<Dwarf, int (*)(Dwarf*)>> dwarf_;
   std::optional<std::vector<DieRange>> units_;

@@ -73,28 +73,53 @@ std::vector<Segment> ElfFile::segments() const {
   std::vector<Segment> loaded;
   GElf_Phdr segment;
   for (int i = 0; gelf_getphdr(handle(), i, &segment) != nullptr; ++i) {
-    if (segment.p_type == PT_LOAD) loaded.push_back({segment.p_offset, segment.p_filesz, segment.p_vaddr});
+    if (segment.p_type == PT_LOAD)
+      loaded.push_back({segment.p_offset, segment.p_filesz, segment.p_vaddr, (segment.p_flags & PF_X) != 0});
   }
   return loaded;
 }
 
-std::vector<Symbol> ElfFile::functions() const {
+std::vector<Symbol> ElfFile::symbols(bool of_code) const {
   GElf_Ehdr header{};
   gelf_getehdr(handle(), &header);
-  const u64 thumb_bit = header.e_machine == EM_ARM ? 1 : 0;
+  const u64 thumb_bit = of_code && header.e_machine == EM_ARM ? 1 : 0;
   std::vector<Symbol> symbols;
   each_symbol(handle(), [&](const GElf_Sym& symbol, std::string_view name) {
     const int type = GELF_ST_TYPE(symbol.st_info);
-    if ((type != STT_FUNC && type != STT_GNU_IFUNC) || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0) return;
+    const bool is_wanted = of_code ? type == STT_FUNC || type == STT_GNU_IFUNC : type == STT_OBJECT;
+    if (!is_wanted || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0) return;
     symbols.push_back({symbol.st_value & ~thumb_bit, symbol.st_size, name.substr(0, name.find('@'))});
   });
-  // Of a function's aliases, the public one has the fewest leading underscores.
+  // Of a symbol's aliases, the public one has the fewest leading underscores.
   std::ranges::sort(symbols, {}, [](const Symbol& s) {
     return std::tuple{s.address, s.name.find_first_not_of('_'), s.name.size(), s.name};
   });
   const auto same = [](const Symbol& a, const Symbol& b) { return a.address == b.address; };
   symbols.erase(std::unique(symbols.begin(), symbols.end(), same), symbols.end());
   return symbols;
+}
+
+std::optional<u64> ElfFile::address_in_got(u64 entry) const {
+  std::size_t names = 0;
+  bool is_in_got = false;
+  elf_getshdrstrndx(handle(), &names);
+  each_section(handle(), [&](Elf_Scn* /*section*/, const GElf_Shdr& header) {
+    const char* name = entry - header.sh_addr < header.sh_size ? elf_strptr(handle(), names, header.sh_name) : nullptr;
+    is_in_got = is_in_got || (name != nullptr && name == std::string_view{".got"});
+  });
+  std::optional<u64> found;
+  each_section(handle(), [&](Elf_Scn* section, const GElf_Shdr& header) {
+    Elf_Data* data = is_in_got && header.sh_type == SHT_RELA ? elf_getdata(section, nullptr) : nullptr;
+    GElf_Rela relocation;
+    for (int i = 0; data != nullptr && !found && gelf_getrela(data, i, &relocation) != nullptr; ++i) {
+      if (relocation.r_offset != entry) continue;
+      GElf_Sym symbol{};
+      gelf_getsym(elf_getdata(elf_getscn(handle(), header.sh_link), nullptr),
+                  static_cast<int>(GELF_R_SYM(relocation.r_info)), &symbol);
+      found = symbol.st_value + static_cast<u64>(relocation.r_addend);
+    }
+  });
+  return found;
 }
 
 bool ElfFile::defines_or_needs(std::initializer_list<std::string_view> names) const {

@@ -30,7 +30,10 @@ class ElfFile {
 
   [[nodiscard]] std::vector<Segment> segments() const;
   // Sorted by address, and one name for each.
-  [[nodiscard]] std::vector<Symbol> functions() const;
+  [[nodiscard]] std::vector<Symbol> functions() const { return symbols(true); }
+  [[nodiscard]] std::vector<Symbol> objects() const { return symbols(false); }
+  // What the loader puts into an entry of the global offset table, if the file defines it.
+  [[nodiscard]] std::optional<u64> address_in_got(u64 entry) const;
   // Whether it defines one of these symbols, or cannot load without it.
   [[nodiscard]] bool defines_or_needs(std::initializer_list<std::string_view> names) const;
   [[nodiscard]] bool has_section(std::string_view name) const;
@@ -41,6 +44,8 @@ class ElfFile {
   using Handle = std::unique_ptr<Elf, int (*)(Elf*)>;
 
   explicit ElfFile(Handle elf) : elf_{std::move(elf)} {}
+
+  [[nodiscard]] std::vector<Symbol> symbols(bool of_code) const;
 
   Handle elf_;
 };

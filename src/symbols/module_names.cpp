@@ -40,6 +40,11 @@ std::string ModuleNames::producer_at(u64 offset) {
   return debug_ ? debug_->producer_at(address_in(segments_, offset).value_or(offset)) : "";
 }
 
+ModuleData* ModuleNames::data() {
+  if (!data_ && debug_ && file_) data_.emplace(*file_, *debug_);
+  return data_ ? &*data_ : nullptr;
+}
+
 std::string ModuleNames::source_text(const std::string& file) const {
   struct stat status {};
   const bool is_as_built = file.starts_with('/') && ::stat(file.c_str(), &status) == 0 && status.st_mtime <= built_;

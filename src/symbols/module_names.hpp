@@ -1,6 +1,6 @@
 #pragma once
 
-#include "symbols/debug_info.hpp"
+#include "symbols/data/module_data.hpp"
 #include "symbols/modules.hpp"
 #include "symbols/perf_map.hpp"
 
@@ -22,6 +22,8 @@ class ModuleNames {
   // The innermost inlined function first. Slow the first time for each compilation unit.
   std::vector<Frame> frames_at(u64 offset);
   std::string producer_at(u64 offset);
+  // Null unless it is an ELF file.
+  ModuleData* data();
   // Empty unless the file is on disk and no newer than the module: after an edit, its lines may have moved.
   [[nodiscard]] std::string source_text(const std::string& file) const;
 
@@ -31,6 +33,7 @@ class ModuleNames {
   std::vector<Segment> segments_;
   std::optional<ElfFile> file_;
   std::optional<DebugInfo> debug_;
+  std::optional<ModuleData> data_;
   std::string map_text_;
   std::optional<PerfMap> map_;
 };

@@ -36,9 +36,11 @@ bool advance_while(Replayer& replayer, std::vector<Checkpoint>& checkpoints, aut
 }
 
 // The scheduler often wakes a released thread and us on one CPU, where our next few milliseconds would delay it.
-void make_way_for(ThreadId id) {
+// Returns the thread's CPU.
+std::optional<int> make_way_for(ThreadId id) {
   const std::optional<TaskStatus> status = parse_stat(read_or_empty(thread_file(id.process, id.thread, "stat")));
   if (status) leave_cpu(status->cpu);
+  return status ? std::optional{status->cpu} : std::nullopt;
 }
 
 }  // namespace
@@ -53,6 +55,7 @@ Inspector::Inspector(ProfileBuilder& builder, TracingPolicy& policy, const CoreM
       looks_often_{options.looks_often},
       cpus_{allowed_cpus().size()},
       paces_{builder.profile.evidence.traces},
+      placement_{live_files(), nodes_of_pages},
       last_look_s_{now_s()} {}
 
 void Inspector::note(const Sample& sample, CodeAddress address) {
@@ -109,6 +112,8 @@ std::optional<ThreadId> Inspector::step(bool has_timer, double time_s) {
   const bool is_bad_luck = last_replayed_ == id && 2 * uncovered_since_look_ <= since_look_.samples;
   last_replayed_ = is_replayed ? std::optional{id} : std::nullopt;
   const bool slowed = !is_replayed && !is_bad_luck && has_timer && burst(id, unseen.addresses.items());
+  placement_.add_mappings(id, now, builder_.profile.evidence.mappings);
+  builder_.code.keep_space(id.process);
   const double spent_s = now_s() - now - std::exchange(watched_s_, 0);
   const double held_s = slowed ? spent_s : held_s_ - held_before_s;
   cost_s_ += held_s + (spent_s - held_s) * (spare_cpu ? 0.15 : share(1, cpus_));
@@ -150,7 +155,7 @@ bool Inspector::replay(ThreadId id, bool has_timer, bool spare_cpu, const Unseen
     return hold.is_held() && now_s() < start_s + hold_s && machine->executed().size() <= Annotator::max_steps;
   });
   held_s_ += hold.release();
-  make_way_for(id);
+  const std::optional<int> cpu = make_way_for(id);
   const std::size_t exact = machine->executed().size();
   const double released_s = now_s();
   const auto has_time = [&] {
@@ -177,6 +182,7 @@ bool Inspector::replay(ThreadId id, bool has_timer, bool spare_cpu, const Unseen
   trace.weight_s = unseen.seconds;
   trace.region = unseen.region;
   trace.pace = pace;
+  if (cpu) placement_.add_routes(trace, *cpu, builder_.profile.data);
   paces_.follow(trace, std::move(registers));
   if (covered_.size() > 100'000) covered_.clear();
   for (const Site& site : trace.sites) {

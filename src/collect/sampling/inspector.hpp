@@ -4,6 +4,7 @@
 
 #include "collect/profile_builder.hpp"
 #include "collect/sampling/pace_meter.hpp"
+#include "collect/sampling/placement.hpp"
 #include "collect/sampling/tracing_policy.hpp"
 #include "replay/replayer.hpp"
 #include "simulate/annotator.hpp"
@@ -47,6 +48,7 @@ class Inspector {
   std::unique_ptr<Replayer> replayer_;
   std::optional<Annotator> annotator_;
   PaceMeter paces_;
+  PlacementMeter placement_;
 
   std::map<ThreadId, Unseen> unseen_;
   std::unordered_set<CodeAddress> covered_;

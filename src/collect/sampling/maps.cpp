@@ -6,16 +6,26 @@
 #include <filesystem>
 #include "base/clock.hpp"
 #include "base/files.hpp"
+#include "base/strings.hpp"
 #include "base/text.hpp"
+#include "model/code.hpp"
 #include "os/procfs.hpp"
 
 namespace whystall {
 
-std::vector<Mapping> parse_maps(std::string_view text, pid_t process) {
-  std::vector<Mapping> mappings;
+namespace {
+
+struct MapsEntry {
+  Mapping mapping;
+  std::string_view rights;
+  std::string_view device;
+};
+
+std::vector<MapsEntry> entries_in(std::string_view text, pid_t process) {
+  std::vector<MapsEntry> entries;
   for (const std::string_view line : lines(text)) {
     const std::vector<std::string_view> fields = words(line);
-    if (fields.size() < 5 || fields[1].find('x') == std::string_view::npos) continue;
+    if (fields.size() < 5) continue;
     const std::vector<std::string_view> range = split(fields[0], '-');
     const std::optional<u64> start = parse_integer(range.front(), 16);
     const std::optional<u64> end = parse_integer(range.back(), 16);
@@ -24,12 +34,12 @@ std::vector<Mapping> parse_maps(std::string_view text, pid_t process) {
     // The path may hold spaces.
     const std::string_view path =
         fields.size() > 5 ? line.substr(static_cast<std::size_t>(fields[5].data() - line.data())) : "";
-    mappings.push_back({process, *start, *end, *offset, parse_integer(fields[4]).value_or(0), std::string{path}});
+    entries.push_back({{process, *start, *end, *offset, parse_integer(fields[4]).value_or(0), std::string{path}},
+                       fields[1],
+                       fields[3]});
   }
-  return mappings;
+  return entries;
 }
-
-namespace {
 
 // A library that is closed may be replaced at once by another at the same address.
 bool is_still_mapped(const Mapping& mapping, pid_t thread) {
@@ -40,6 +50,27 @@ bool is_still_mapped(const Mapping& mapping, pid_t thread) {
 }
 
 }  // namespace
+
+std::vector<Mapping> parse_maps(std::string_view text, pid_t process) {
+  std::vector<Mapping> mappings;
+  for (MapsEntry& entry : entries_in(text, process)) {
+    if (contains(entry.rights, "x")) mappings.push_back(std::move(entry.mapping));
+  }
+  return mappings;
+}
+
+DataMappings parse_data_maps(std::string_view text, pid_t process) {
+  DataMappings mappings;
+  for (const auto& [mapping, rights, device] : entries_in(text, process)) {
+    // The file is read in pieces, between which mappings may move.
+    if (!rights.starts_with('r') || (!mappings.empty() && mapping.start < mappings.back().end)) continue;
+    u64 file = mapping.inode;
+    for (const char c : device) file = scramble(file) + static_cast<u8>(c);
+    mappings.push_back({process, mapping.start, mapping.end, shorten(mapping.path, longest_recorded_name),
+                        rights.ends_with('s') ? file | 1 : 0, mapping.offset});
+  }
+  return mappings;
+}
 
 // The files of a process are empty once its first thread has ended, so those of the sampled thread are read.
 void MapFollower::refresh(ThreadId id, u64 image, u64 ip, std::vector<Event>& events) {

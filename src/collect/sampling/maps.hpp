@@ -2,12 +2,14 @@
 
 #include <map>
 
-#include "model/sample.hpp"
+#include "model/data.hpp"
 
 namespace whystall {
 
 // The executable entries of a /proc/PID/maps file.
 std::vector<Mapping> parse_maps(std::string_view text, pid_t process);
+// Its readable ones.
+DataMappings parse_data_maps(std::string_view text, pid_t process);
 
 // Follows processes' mappings through /proc, where the kernel sends no records of them.
 class MapFollower {

@@ -11,7 +11,7 @@ Candidates bandwidth(const Examination& run, const HotCode& hot) {
     sites.insert(stream.sites.begin(), stream.sites.end());
     bytes += static_cast<double>(stream.step_bytes * stream.elements);
   }
-  const double footprint = footprint_of(sites, run.profile.evidence.addresses);
+  const double footprint = footprint_of(sites, run.profile.evidence);
   if (sites.empty() || footprint <= static_cast<double>(run.core.caches.l2_bytes)) return {};
   // Nothing in a run says how many can go. Fusing two passes over three arrays saves about this much.
   constexpr double saved = 0.3;

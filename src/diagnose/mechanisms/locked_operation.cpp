@@ -4,7 +4,10 @@
 namespace whystall {
 
 bool is_lock_routine(std::string_view name) {
-  return contains(name, "mutex") || contains(name, "_lock") || contains(name, "unlock") || contains(name, "::lock");
+  const std::string plain = lower(name);
+  return has_word("lock acquire", plain) || plain.starts_with("gomp_critical") ||
+         std::ranges::any_of(std::array{"mutex", "_lock", "unlock", "::lock", "spinlock", "rwlock"},
+                             [&](const char* part) { return contains(plain, part); });
 }
 
 Candidates locked_operation(const Examination& run, const HotCode& hot) {

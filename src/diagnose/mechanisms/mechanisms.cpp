@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "analyse/hotspots.hpp"
+#include "base/text.hpp"
 #include "diagnose/mechanisms/mechanisms.hpp"
 
 namespace whystall {
@@ -83,6 +84,28 @@ std::optional<std::size_t> source_of(const DecodedTrace& trace, std::size_t step
     id = each.reads.ids[0];
   }
   return std::nullopt;
+}
+
+std::string data_text(const std::string& name, const std::string& type, const std::vector<std::string>& fields) {
+  const std::string& whole = name.empty() ? type : name;
+  if (fields.empty() || whole.empty()) return whole;
+  return fields.size() == 1 ? fmt::format("{} of {}", fields[0], whole)
+                            : fmt::format("{} of {}", enumerate(fields, 4), whole);
+}
+
+// An inlined lock is shown where it is taken.
+SharingSide side_at(const Examination& run, CodeAddress address, const DataName* name) {
+  const Location& location = run.code.locate(run.paths.line_to_edit(address));
+  std::size_t frame = location.main_frame;
+  while (frame + 1 < location.frames.size() && is_lock_routine(location.frames[frame].function)) ++frame;
+  SharingSide side{.frame = location.frames[frame], .module = location.module, .address = location.address};
+  if (name != nullptr) std::tie(side.name, side.fields) = std::tie(name->variable, name->fields);
+  return side;
+}
+
+std::string place_text(const SharingSide& side) {
+  return side.frame.line > 0 ? fmt::format("{}:{}", file_name(side.frame.file), side.frame.line)
+                             : fmt::format("{}+{:#x}", file_name(side.module), side.address);
 }
 
 void leave_streaming(const std::set<CodeAddress>& sites, double left, const Passage& passage, Altered& altered) {

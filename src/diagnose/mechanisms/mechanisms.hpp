@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyse/accesses.hpp"
+#include "analyse/data/structures.hpp"
 #include "analyse/recurrences.hpp"
 #include "analyse/trials.hpp"
 #include "base/table.hpp"
@@ -25,6 +26,11 @@ struct Candidate {
   std::string_view explains{};
   double seconds = 0;  // in its code; a scope's are filled in
   std::vector<CodeAddress> scopes{};
+  std::string subject{};  // those that have the same are one diagnosis, whatever their lines
+
+  std::optional<DataUse> data{};  // that of its place is filled in
+  std::optional<NewLayout> layout{};
+  std::vector<SharingSide> sides{};
 };
 
 using Candidates = std::vector<Candidate>;
@@ -41,6 +47,7 @@ struct Examination {
   CodeMap& code;
   CallPaths& paths;
   Trials& trials;
+  const Structures& structures;
 
   // The share of the user time that a cause was charged with there.
   [[nodiscard]] double charged(CodeAddress site, Cause cause) const;
@@ -80,6 +87,11 @@ void leave_streaming(const std::set<CodeAddress>& sites, double left, const Pass
 void inline_call(const Examination& run, const Passage& passage, std::size_t call, Altered& altered);
 // Going by its name.
 bool is_lock_routine(std::string_view name);
+// "queue.head", or as much of that as is known.
+std::string data_text(const std::string& name, const std::string& type, const std::vector<std::string>& fields);
+// Its line is the one that the user would edit.
+SharingSide side_at(const Examination& run, CodeAddress address, const DataName* name);
+std::string place_text(const SharingSide& side);
 // For a fix that saves a share of some measured time.
 inline Saving saving_of(double seconds, double low, double usual, double high) {
   return {usual * seconds, low * seconds, high * seconds};
@@ -114,6 +126,8 @@ Candidates allocation(const Examination& run);
 Candidates page_faults(const Examination& run);
 Candidates small_calls(const Examination& run);
 Candidates code_size(const Examination& run);
+Candidates lock_contention(const Examination& run);
+Candidates remote_memory(const Examination& run);
 // The ordinary work of an interpreter, and of all the code that is too thinly spread for `bound_of`.
 Candidates spread_work(const Examination& run, const std::set<CodeAddress>& examined);
 

@@ -19,14 +19,11 @@ bool has_prefetches(const Examination& run, const HotCode& hot) {
   }
   if (missed.empty()) return false;
   const auto [lowest, highest] = std::ranges::minmax(missed);
-  const TraceModel& model = run.models[passage.model];
-  const u64* address = run.profile.evidence.traces[model.source].addresses.data();
+  const DecodedTrace& trace = run.models[passage.model].decoded;
   std::size_t prefetches = 0;
-  for (const Step& step : model.decoded.steps) {
-    const u64 data = step.has_address ? *address++ : 0;
-    prefetches += model.decoded.sites[step.site].instruction.work == Work::prefetch && data >= lowest && data <= highest
-                      ? 1U
-                      : 0U;
+  for (std::size_t step = 0; step < trace.steps.size(); ++step) {
+    const u64 data = trace.addresses[step];
+    if (trace.instruction_at(step).work == Work::prefetch && data >= lowest && data <= highest) ++prefetches;
   }
   return 2 * prefetches >= missed.size();
 }

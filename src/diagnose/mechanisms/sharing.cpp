@@ -1,100 +1,217 @@
-// Threads write one cache line, so it moves between their cores: different bytes of it (false sharing), or the same.
+// Threads compete for one cache line, so it moves between their cores: for different bytes (false sharing), or the
+// same.
 #include <fmt/core.h>
 
 #include <bit>
 
-#include "base/text.hpp"
+#include "analyse/data/layouts.hpp"
 #include "diagnose/mechanisms/mechanisms.hpp"
 #include "simulate/caches.hpp"
 
 namespace whystall {
 namespace {
 
-// A bit for each byte of its line.
-u64 bytes_touched(u64 address, const Instruction& instruction) {
-  const u64 size = std::max<u64>(instruction.memory.size, 1);
-  return (size >= line_bytes ? ~u64{0} : (u64{1} << size) - 1) << (address % line_bytes);
-}
+constexpr std::size_t most_lines_of_a_side = 3;
+constexpr std::size_t most_named_threads = 64;
 
-struct OtherWriters {
-  u64 bytes = 0;
-  std::set<pid_t> threads;
-  std::map<CodeAddress, double> sites;
+// What one side does to the line.
+struct Party {
+  std::set<ThreadId> threads;
+  std::map<CodeAddress, LineUse> sites;
+  LineUse use;
+
+  void add(CodeAddress site, const LineUse& more) {
+    sites[site].add(more);
+    use.add(more);
+  }
+  // A rare look at the other's field, as for a cached index, is not what the line is fought over.
+  [[nodiscard]] LineUse usual() const {
+    LineUse sum;
+    for (const auto& [site, each] : sites) sum.add(each.accesses >= 0.03 * use.accesses ? each : LineUse{});
+    return sum;
+  }
 };
 
-OtherWriters writers_of(const Examination& run, u64 line, ThreadId own) {
-  OtherWriters found;
-  for (const TraceModel& model : run.models) {
-    if (model.id.process != own.process || model.id.thread == own.thread) continue;
-    const u64* address = run.profile.evidence.traces[model.source].addresses.data();
-    for (const Step& step : model.decoded.steps) {
-      if (!step.has_address) continue;
-      const u64 data = *address++;
-      const DecodedSite& site = model.decoded.sites[step.site];
-      if (data / line_bytes != line || !site.instruction.memory.writes) continue;
-      found.bytes |= bytes_touched(data, site.instruction);
-      found.threads.insert(model.id.thread);
-      found.sites[site.address] += 1;
+struct Contest {
+  Party own;
+  Party others;
+};
+
+// Of the line for which the scope waits most.
+std::optional<Contest> contest_in(const Examination& run, const CodeScope& scope) {
+  const Passage* chosen = nullptr;
+  std::map<u64, double> lines;
+  for (const Passage& passage : scope.passages) {
+    std::map<u64, double> its_lines;
+    for (const Moment& each : passage.moments) {
+      if (each.step.shared)
+        its_lines[each.data / line_bytes] +=
+            1e-9 + run.charged(each.address, Cause::memory) + run.charged(each.address, Cause::sync);
     }
+    // A replay sees the other threads stand still, so some only spin. One that writes tells more.
+    const bool writes = std::ranges::any_of(
+        passage.moments, [](const Moment& each) { return each.step.shared && each.instruction->memory.writes; });
+    if (its_lines.empty() || (chosen != nullptr && !writes)) continue;
+    chosen = &passage;
+    lines = std::move(its_lines);
+    if (writes) break;
   }
-  return found;
+  if (chosen == nullptr) return std::nullopt;
+  const u64 line = heaviest(lines);
+  const TraceModel& model = run.models[chosen->model];
+  Contest contest;
+  contest.own.threads = {model.id};
+  for (std::size_t step = 0; step < model.decoded.steps.size(); ++step) {
+    const DecodedSite& site = model.decoded.sites[model.decoded.steps[step].site];
+    if (model.decoded.addresses[step] / line_bytes == line && site.instruction.work != Work::prefetch)
+      contest.own.add(site.address, use_by(site.instruction.memory, model.decoded.addresses[step]));
+  }
+  for (const Rival& rival : model.rivals.at(line)) {
+    contest.others.threads.insert(rival.id);
+    for (const auto& [site, use] : rival.sites) contest.others.add(site, use);
+  }
+  return contest;
 }
 
-std::string place_text(const Examination& run, CodeAddress address) {
-  const Location& location = run.code.locate(run.paths.line_to_edit(address));
-  const Frame& frame = location.frame();
-  return frame.line > 0 ? fmt::format("{}:{}", file_name(frame.file), frame.line)
-                        : fmt::format("{}+{:#x}", file_name(location.module), location.address);
+const DataName* name_at(const Examination& run, CodeAddress site) {
+  const auto found = run.profile.data.accesses.find(site);
+  return found == run.profile.data.accesses.end() ? nullptr : &found->second;
+}
+
+// Its writes first. The load and the store of one `+=` are one.
+std::vector<SharingSide> sides_of(const Examination& run, const Party& party) {
+  std::vector<std::pair<CodeAddress, LineUse>> sites{party.sites.begin(), party.sites.end()};
+  std::ranges::stable_sort(sites, std::greater{}, [](const auto& each) {
+    return std::pair{each.second.writes, each.second.accesses};
+  });
+  std::vector<SharingSide> sides;
+  for (const auto& [site, use] : sites) {
+    SharingSide side = side_at(run, site, name_at(run, site));
+    side.offset = std::countr_zero(use.touched());
+    side.action = use.written != 0 ? "writes" : "reads";
+    for (const ThreadId id : party.threads) {
+      if (side.threads.size() < most_named_threads) side.threads.push_back(id.thread);
+    }
+    const auto is_same = [&](const SharingSide& each) {
+      return each.frame == side.frame && each.offset == side.offset;
+    };
+    if (sides.size() < most_lines_of_a_side && std::ranges::none_of(sides, is_same)) sides.push_back(std::move(side));
+  }
+  return sides;
+}
+
+// Only where both sides are fields of one record.
+void propose_padding(const Examination& run, const Contest& contest, const Structure& structure, Candidate& found) {
+  if (structure.type == nullptr || !can_rearrange(*structure.type)) return;
+  const std::vector<DataField>& fields = structure.type->fields;
+  std::vector<int> owners(fields.size());
+  // A field belongs to its writer.
+  for (const bool writes : {false, true}) {
+    for (const Party* party : {&contest.own, &contest.others}) {
+      for (const auto& [site, use] : party->sites) {
+        const DataName* name = name_at(run, site);
+        if (name == nullptr || !name->offset || run.structures.at(site) != &structure || (use.written != 0) != writes)
+          continue;
+        const auto after = std::ranges::upper_bound(fields, *name->offset, {}, &DataField::offset);
+        if (after != fields.begin())
+          owners[static_cast<std::size_t>(after - fields.begin()) - 1] = party == &contest.own ? 1 : 2;
+      }
+    }
+  }
+  const std::vector<PlacedField> placed = run.structures.layout_of(structure, structure.addresses());
+  if (!holds(owners, 1) || !holds(owners, 2) || placed.empty()) return;
+  found.layout = padded_layout(*structure.type, placed, owners);
+  found.terms["type"] = structure.type->name;
+  found.terms["one"] = fields[static_cast<std::size_t>(std::ranges::find(owners, 1) - owners.begin())].name;
+  found.terms["another"] = fields[static_cast<std::size_t>(std::ranges::find(owners, 2) - owners.begin())].name;
+}
+
+bool is_reference_count(const DataUse& data) {
+  return is_routine("reference-count", data.type) || std::ranges::any_of(data.fields, [](const std::string& field) {
+           return is_routine("reference-count", lower(field));
+         });
+}
+
+void describe_contest(const Examination& run, const Contest& contest, Candidate& found) {
+  found.sides = sides_of(run, contest.own);
+  const std::vector<SharingSide> others = sides_of(run, contest.others);
+  const SharingSide own = found.sides.front();
+  append(found.sides, others);
+  found.evidence = {{"threads", static_cast<double>(contest.others.threads.size() + 1)},
+                    {"offset", static_cast<double>(own.offset.value_or(0))},
+                    {"other_offset", static_cast<double>(others.front().offset.value_or(0))},
+                    {"transfer_cycles", run.core.line_transfer}};
+  const bool is_one_process = contest.own.threads.begin()->process == contest.others.threads.begin()->process;
+  found.terms = {{"other", place_text(others.front())},
+                 {"does", own.action},
+                 {"other-does", others.front().action},
+                 {"thread", is_one_process ? "thread" : "process"},
+                 {"them", is_one_process ? "threads" : "processes"}};
+  const Structure* structure = run.structures.at(found.place.value());
+  if (structure == nullptr) return;
+  std::set<CodeAddress> sites;
+  for (const Party* party : {&contest.own, &contest.others}) {
+    for (const auto& [site, use] : party->sites) sites.insert(site);
+  }
+  found.data = run.structures.use_of(*structure, found.place.value(), sites);
+  if (const std::string text = data_text(own.name, found.data->type, own.fields); !text.empty())
+    found.terms["data"] = text;
+  if (found.mechanism != "false-sharing") return;
+  // Neighbouring variables share a line as fields do.
+  if (!own.name.empty() && !others.front().name.empty() && own.fields.empty() && others.front().fields.empty())
+    found.terms[own.name == others.front().name ? "array" : "neighbour"] = others.front().name;
+  propose_padding(run, contest, *structure, found);
 }
 
 }  // namespace
 
 Candidates sharing(const Examination& run, const HotCode& hot) {
-  const auto is_shared = [](const Moment& each) { return each.step.shared && each.data != 0; };
-  const auto passage = std::ranges::find_if(
-      hot.scope.passages, [&](const Passage& each) { return std::ranges::any_of(each.moments, is_shared); });
-  if (passage == hot.scope.passages.end()) return {};
-  std::map<u64, double> lines;
-  for (const Moment& moment : passage->moments) lines[moment.data / line_bytes] += is_shared(moment) ? 1 : 0;
-  const u64 line = heaviest(lines);
-  const OtherWriters others = writers_of(run, line, run.models[passage->model].id);
-  if (others.sites.empty()) return {};
-  u64 touched = 0;
-  u64 written = 0;
-  std::set<CodeAddress> sites;
-  for (const Moment& moment : passage->moments) {
-    if (moment.data / line_bytes != line) continue;
-    touched |= bytes_touched(moment.data, *moment.instruction);
-    written |= moment.instruction->memory.writes ? bytes_touched(moment.data, *moment.instruction) : 0;
-    sites.insert(moment.address);
-  }
-  const bool is_true = (touched & others.bytes) != 0;
+  const std::optional<Contest> contest = contest_in(run, hot.scope);
+  if (!contest) return {};
+  const LineUse own = contest->own.usual();
+  const LineUse others = contest->others.usual();
+  const bool hands_over = (own.read & others.written) != 0 || (own.written & others.read) != 0;
+  // Each may write a field of its own and read the other's, as with the two ends of a queue.
+  const bool is_true = (own.written & others.written) != 0 || (hands_over && (own.written == 0 || others.written == 0));
+  const std::set<CodeAddress> sites = sites_in(hot.scope.tally(
+      [&](const Moment& each) { return each.step.shared && contest->own.sites.contains(each.address); }));
   const bool is_locked = hot.scope.count([&](const Moment& each) {
-    return is_shared(each) && each.instruction->work == Work::locked;
+    return each.step.shared && each.instruction->work == Work::locked;
   }) > 0;
   const Cause cause = is_locked ? Cause::sync : Cause::memory;
-  Candidate found{
-      .mechanism = is_true ? "true-sharing" : "false-sharing",
-      .cause = cause,
-      .place = run.most_charged(sites, cause),
-      .evidence = {{"threads", static_cast<double>(others.threads.size() + 1)},
-                   {"offset", static_cast<double>(std::countr_zero(is_true ? touched & others.bytes : touched))},
-                   {"other_offset", static_cast<double>(std::countr_zero(others.bytes))}},
-      .terms = {{"other", place_text(run, heaviest(others.sites))}, {"cache-line", hex(line)}},
-      .explains = "locked-operation memory-chain",
-      .seconds = run.charged_s(sites, cause)};
+  Candidate found{.mechanism = is_true ? "true-sharing" : "false-sharing",
+                  .cause = cause,
+                  .place = run.most_charged(sites, cause),
+                  .explains = "locked-operation memory-chain store-forwarding scalar-loop",
+                  .seconds = run.charged_s(sites, cause)};
+  describe_contest(run, *contest, found);
+  // The other side finds the same contest.
+  std::set<std::string> places;
+  for (const SharingSide& side : found.sides) places.insert(place_text(side));
+  found.subject = found.data && !(found.data->name + found.data->type).empty()
+                      ? (found.layout ? found.data->type : found.data->name + found.data->type)
+                      : join({places.begin(), places.end()}, " ");
+
   // A lock, or data that one thread hands to another, cannot be copied for each thread.
   const bool spins = hot.scope.count([](const Moment& each) { return each.instruction->work == Work::spin; }) > 0;
-  if (is_true && (spins || is_lock_routine(run.paths.name_at(*found.place)))) found.variant = "lock";
-  if (is_true && found.variant.empty() && (written & others.bytes) == 0) found.variant = "reader";
+  const bool exchanges = is_locked && run.mnemonic_of(*hot.scope.instruction_at(*found.place)) == "xchg";
+  const bool is_in_lock = std::ranges::any_of(run.code.locate(*found.place).frames, is_lock_routine, &Frame::function);
+  if (is_true && (own.written & others.written) == 0) found.variant = own.written == 0 ? "reader" : "writer";
+  if (is_true && (is_in_lock || (found.variant.empty() && (spins || exchanges)))) {
+    found.variant = "lock";
+    found.seconds = hot.scope.share * run.time.user_s;
+  }
   if (!found.variant.empty()) return {found};
-  found.saving = run.trials.run(hot.scope, cause, 0.2, [&](const Passage& each, Altered& altered) {
-    for (const Moment& moment : each.moments) {
-      if (!sites.contains(moment.address)) continue;
-      altered.trace.steps[moment.index].shared = false;
-      if (is_true) altered.what_if.remove(Cause::sync, moment.step.site);
-    }
-  });
+  if (is_true && found.data && is_reference_count(*found.data)) found.variant = "reference-count";
+  if (!is_true && hands_over) found.remarks = {"hands-over"};
+  found.saving =
+      run.trials.run(hot.scope, cause, found.remarks.empty() ? 0.2 : 0.4, [&](const Passage& each, Altered& altered) {
+        for (const Moment& moment : each.moments) {
+          if (!sites.contains(moment.address)) continue;
+          altered.trace.steps[moment.index].shared = false;
+          if (is_true) altered.what_if.remove(Cause::sync, moment.step.site);
+        }
+      });
   return {found};
 }
 

@@ -29,6 +29,7 @@ Candidates tlb(const Examination& run, const HotCode& hot) {
       // Lines at random offsets do not fill a cache evenly.
       const double in_l2 = std::min(share(run.core.caches.l2_bytes, 3 * lines_bytes), 1.0);
       conditions.data_beyond = {{0, in_l2, 1 - in_l2, 0}};
+      conditions.nearer.clear();
       conditions.miss_scale = std::min(conditions.miss_scale, 1.0);
     } else {
       conditions.miss_scale *=

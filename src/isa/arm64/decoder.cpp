@@ -2,27 +2,20 @@
 #include <capstone/capstone.h>
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "base/shared_library.hpp"
+#include "isa/arm64/fields.hpp"
 #include "isa/decoder.hpp"
 
 namespace whystall {
+namespace arm64 {
 namespace {
 
 constexpr u8 link_register = 30;
 // Conditions 0-15 test the flags. These test a register: as a whole, or one bit of it.
 constexpr u8 if_zero = 16;        // + 1 for not zero, + 2 for 64 bits
 constexpr u8 if_bit_clear = 128;  // + 64 for set, + the bit's number
-
-constexpr u32 bits(u32 word, unsigned low, unsigned count) { return word >> low & ((1U << count) - 1); }
-constexpr bool bit(u32 word, unsigned at) { return bits(word, at, 1) != 0; }
-constexpr std::int32_t signed_bits(u32 word, unsigned low, unsigned count) {
-  return static_cast<std::int32_t>(sign_extend(bits(word, low, count), count));
-}
-
-// A register field. Number 31 is the zero register, except where it is the stack pointer.
-constexpr u8 x_or_sp(u32 word, unsigned low) { return static_cast<u8>(bits(word, low, 5)); }
-constexpr u8 x(u32 word, unsigned low) { return bits(word, low, 5) == 31 ? no_register : x_or_sp(word, low); }
-constexpr u8 v(u32 word, unsigned low) { return static_cast<u8>(first_vector_register + bits(word, low, 5)); }
 
 void compute(Instruction& out, Work work, u8 result, std::initializer_list<u8> inputs) {
   out.work = work;
@@ -301,12 +294,18 @@ std::string print(Bytes code, u64 address) {
 }
 
 }  // namespace
+}  // namespace arm64
 
 Decoder arm64_decoder() {
-  return {.decode = decode,
+  CallingConvention convention{
+      .stack_pointer = 31, .frame_pointer = 29, .arguments = {0, 1, 2, 3, 4, 5}, .results = {0, 1}};
+  std::iota(convention.by_dwarf.begin(), convention.by_dwarf.end(), 0);
+  return {.decode = arm64::decode,
           .length_of_last = [](Bytes code) { return code.size() >= 4 ? std::optional<std::size_t>{4} : std::nullopt; },
-          .is_taken = is_taken,
-          .print = print};
+          .is_taken = arm64::is_taken,
+          .print = arm64::print,
+          .assignments = arm64_assignments,
+          .convention = convention};
 }
 
 }  // namespace whystall

@@ -270,6 +270,14 @@ bool condition_holds(u8 condition, u64 flags, u64 count_register) {
 }  // namespace x86
 
 Decoder x86_decoder() {
+  using enum x86::GeneralRegister;
+  CallingConvention convention{.stack_pointer = rsp,
+                               .frame_pointer = rbp,
+                               .arguments = {rdi, rsi, rdx, rcx, 8, 9},
+                               .results = {rax, rdx},
+                               .return_address_bytes = 8,
+                               .by_dwarf = {rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, 8, 9, 10, 11, 12, 13, 14, 15}};
+  std::fill(convention.by_dwarf.begin() + 16, convention.by_dwarf.end(), no_register);
   return {.decode = [](Bytes code) -> std::optional<Instruction> {
             const std::optional<x86::Decoded> decoded = x86::decode(code);
             if (!decoded) return std::nullopt;
@@ -282,7 +290,9 @@ Decoder x86_decoder() {
               [](const Instruction& branch, const Registers& registers) {
                 return x86::condition_holds(branch.condition, registers.flags, registers.general[x86::rcx]);
               },
-          .print = x86::print};
+          .print = x86::print,
+          .assignments = x86_assignments,
+          .convention = convention};
 }
 
 }  // namespace whystall

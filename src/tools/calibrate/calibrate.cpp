@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "base/clock.hpp"
 #include "base/statistics.hpp"
@@ -14,6 +15,7 @@
 #include "simulate/caches.hpp"
 #include "tools/calibrate/kernels.hpp"
 #include "tools/workloads/buffer.hpp"
+#include "tools/workloads/line_transfer.hpp"
 
 namespace whystall {
 namespace {
@@ -103,6 +105,17 @@ std::optional<double> undisturbed(KernelTries tries) {
   return tries.cycles[5] <= 1.1 * tries.cycles[1] ? std::optional{tries.cycles[2]} : std::nullopt;
 }
 
+// To a few CPUs, since one may be an SMT sibling and another far away.
+void add_line_transfer(const std::vector<int>& cpus, MeasuredCore& core) {
+  constexpr double pair_s = 0.012;
+  std::vector<double> times_ns;
+  for (const std::size_t other : std::set<std::size_t>{1, 2, cpus.size() - 1}) {
+    if (other == 0 || other >= cpus.size()) continue;
+    if (const std::optional<double> ns = line_transfer_ns(cpus[0], cpus[other], pair_s)) times_ns.push_back(*ns);
+  }
+  if (!times_ns.empty()) core.values["line-transfer"] = std::round(median(times_ns) * core.values["clock-mhz"] / 1e3);
+}
+
 }  // namespace
 
 MeasuredCore judge_tries(const std::vector<KernelTries>& all, const CoreModel& listed) {
@@ -150,6 +163,7 @@ MeasuredCore calibrate(const CoreModel& listed) {
     add_series(kernels, tries);
     core = judge_tries(tries, listed);
   }
+  if (core.values.contains("clock-mhz")) add_line_transfer(cpus, core);
   return core;
 }
 

@@ -17,6 +17,7 @@
 #include "tools/workloads/cache_levels.hpp"
 #include "tools/workloads/chain.hpp"
 #include "tools/workloads/core_clock.hpp"
+#include "tools/workloads/line_transfer.hpp"
 
 namespace whystall {
 namespace {
@@ -46,7 +47,7 @@ class Survey {
       return Problem{"cannot measure the memory", "less than 3 MiB of it is free for us",
                      "raise the cgroup's limit, or ulimit -v"};
     note_conditions();
-    for (const auto step : {&Survey::walk_chains, &Survey::stream, &Survey::cross_nodes}) {
+    for (const auto step : {&Survey::walk_chains, &Survey::stream, &Survey::pass_lines, &Survey::cross_nodes}) {
       if (const Outcome problem = (this->*step)()) return *problem;
     }
     if (!profile_.levels.empty() && profile_.levels.back().name == "DRAM") {
@@ -221,6 +222,24 @@ class Survey {
                best_rate(team, {loop, loop == streams_.copy, paced(std::min(0.4, share(0.8, counts.size())))})});
       }
     }
+    return std::nullopt;
+  }
+
+  // From the first CPU to the others, or to an even spread of them.
+  Outcome pass_lines() {
+    constexpr std::size_t most_pairs = 16;
+    if (!wants("cores")) return std::nullopt;
+    options_.on_progress("core to core");
+    const std::size_t pairs = std::min(cpus_.size() - 1, most_pairs);
+    for (std::size_t pair = 1; pair <= pairs; ++pair) {
+      const int other = cpus_[pair * (cpus_.size() - 1) / pairs];
+      if (const std::optional<double> ns =
+              line_transfer_ns(cpus_.front(), other, std::max(paced(share(0.3, pairs)), 0.02)))
+        profile_.core_to_core.push_back({cpus_.front(), other, *ns});
+    }
+    std::ranges::sort(profile_.core_to_core, {}, &MemoryProfile::Transfer::to_cpu);
+    if (profile_.core_to_core.empty())
+      note("not-measured", "there is no core-to-core latency", "that needs two CPUs that are free at the same time");
     return std::nullopt;
   }
 

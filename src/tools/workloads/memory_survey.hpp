@@ -8,7 +8,7 @@
 
 namespace whystall {
 
-constexpr std::string_view survey_parts = "latency tlb overlap bandwidth loaded numa";
+constexpr std::string_view survey_parts = "latency tlb overlap bandwidth loaded cores numa";
 
 struct SurveyOptions {
   std::string parts{survey_parts};
