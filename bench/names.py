@@ -311,15 +311,21 @@ class Source:
 
 
 def judged(source: Source, type_name: str | None, access: dict[str, Any]) -> str:
-    if not access["name"] and source.scalars.issuperset(re.findall(WORD, type_name or "")):
+    found = [statement for frame in access["frames"] for statement in source.at(frame)]
+    # A name in the C library cannot be checked without its source, so it is not counted as right.
+    if not found or (not access["name"] and source.scalars.issuperset(re.findall(WORD, type_name or ""))):
         return "none"
-    identifiers = [last_identifier(each) for each in access["fields"] or [access["name"] or type_name]]
-    return "right" if any(source.mentions(statement, identifier, bool(access["fields"]))
-                          for frame in access["frames"] for statement in source.at(frame) for identifier in identifiers) else "wrong"
+    path = re.findall(WORD, without("<>", access["name"] or type_name))
+    fields = [word for each in access["fields"] for word in re.findall(WORD, each)]
+    # A container's own pointer, as in `seen.data`, is written `seen[i]`. An element that is used whole shows no field.
+    whole = re.compile(rf"\b(?:{'|'.join(path[-2:])}) ?\[(?:[^][]|\[[^][]*\])*\](?! ?(?:\.|->|\[))")
+    return "right" if any(any(source.mentions(statement, word, bool(fields)) for word in fields or path[-1:])
+                          or (len(access["fields"]) > 1 and source.mentions(statement, path[-1], False))
+                          or whole.search(statement.code) for statement in found) else "wrong"
 
 
 def read_labels() -> dict[tuple[str, ...], str]:
-    rows = [[cell.strip() for cell in line.split("|")] for line in LABELS.read_text().splitlines() if line.strip() and line[0] != "#"]
+    rows = [[cell.strip() for cell in line.split(" | ")] for line in LABELS.read_text().splitlines() if line.strip() and line[0] != "#"]
     for row in rows:
         if len(row) != 6 or row[4] not in ("right", "wrong"):
             raise SystemExit(f"{LABELS}: this line is not as the header describes: {' | '.join(row)}")

@@ -1,6 +1,8 @@
 #include "analyse/shared_lines.hpp"
 
+#include <bit>
 #include <unordered_map>
+#include <utility>
 
 #include "simulate/caches.hpp"
 
@@ -9,6 +11,8 @@ namespace {
 
 // A line counts only if a trace keeps coming back to it. One pass over it meets another thread's by mere chance.
 constexpr double fewest_accesses = 16;
+constexpr double fewest_sampled = 8;
+constexpr std::size_t fewest_common_periods = 3;
 constexpr std::size_t shortest_stay = 400;    // in steps
 constexpr std::size_t most_busy_lines = 256;  // of a trace
 constexpr std::size_t nearby_traces = 8;
@@ -23,13 +27,16 @@ struct LineKey {
   auto operator<=>(const LineKey&) const = default;
 };
 
+// How one thread used a line, in a trace or in the samples.
 struct BusyLine {
-  std::size_t trace = 0;
+  ThreadId id;
+  std::optional<std::size_t> trace;
   u64 line = 0;
   LineUse use{};
   std::map<CodeAddress, LineUse> sites{};
+  std::set<u32> periods{};  // of its samples
 
-  [[nodiscard]] bool is_written() const { return use.writes >= fewest_accesses / 2; }
+  [[nodiscard]] bool is_written() const { return use.writes >= (trace ? fewest_accesses : fewest_sampled) / 2; }
 };
 
 LineKey key_of(const DataMappings& mappings, pid_t process, u64 line) {
@@ -42,7 +49,7 @@ bool is_real_access(const DecodedTrace& trace, std::size_t step) {
   return trace.addresses[step] != 0 && trace.instruction_at(step).work != Work::prefetch;
 }
 
-std::map<u64, BusyLine> busy_lines_of(const DecodedTrace& trace, std::size_t number) {
+std::map<u64, BusyLine> busy_lines_of(const DecodedTrace& trace, ThreadId id, std::size_t number) {
   struct Stay {
     std::size_t first = 0;
     double accesses = 0;
@@ -54,7 +61,7 @@ std::map<u64, BusyLine> busy_lines_of(const DecodedTrace& trace, std::size_t num
     const u64 line = trace.addresses[i] / line_bytes;
     Stay& stay = stays.try_emplace(line, Stay{i}).first->second;
     if (++stay.accesses >= fewest_accesses && i - stay.first >= shortest_stay)
-      busy.try_emplace(line, BusyLine{number, line});
+      busy.try_emplace(line, BusyLine{id, number, line});
   }
   for (std::size_t i = 0; i < trace.steps.size(); ++i) {
     const auto found = is_real_access(trace, i) ? busy.find(trace.addresses[i] / line_bytes) : busy.end();
@@ -66,9 +73,66 @@ std::map<u64, BusyLine> busy_lines_of(const DecodedTrace& trace, std::size_t num
   return busy;
 }
 
+using LineUsers = std::map<LineKey, std::vector<BusyLine>>;
+using ThreadPairs = std::set<std::pair<ThreadId, ThreadId>>;
+
+LineUsers sampled_users(const Evidence& evidence) {
+  std::map<std::pair<ThreadId, u64>, BusyLine> lines;
+  for (const Touch& touch : evidence.touches) {
+    const u64 line = touch.address / line_bytes;
+    BusyLine& busy = lines.try_emplace({touch.id, line}, BusyLine{touch.id, {}, line}).first->second;
+    const LineUse use = use_by({.size = touch.bytes, .reads = !touch.writes, .writes = touch.writes}, touch.address);
+    busy.use.add(use);
+    busy.sites[touch.site].add(use);
+    busy.periods.insert(touch.period);
+  }
+  LineUsers users;
+  for (auto& [key, busy] : lines) {
+    if (busy.use.accesses >= fewest_sampled)
+      users[key_of(evidence.mappings, busy.id.process, busy.line)].push_back(std::move(busy));
+  }
+  return users;
+}
+
+// Threads that were found at one line in the same stretches of time.
+void add_meetings(const LineUsers& sampled, ThreadPairs& pairs) {
+  for (const auto& [key, all] : sampled) {
+    for (const BusyLine& a : all) {
+      for (const BusyLine& b : all) {
+        const auto common = std::ranges::count_if(a.periods, [&](u32 period) { return b.periods.contains(period); });
+        if (a.id != b.id && std::cmp_greater_equal(common, fewest_common_periods)) pairs.insert({a.id, b.id});
+      }
+    }
+  }
+}
+
+// A walk has no thread and no addresses. It is given those of the samples, at the lines that several threads were found
+// at.
+ThreadId adopt_samples(const LineUsers& sampled, DecodedTrace& walk) {
+  std::set<CodeAddress> sites;
+  for (const DecodedSite& site : walk.sites) sites.insert(site.address);
+  const BusyLine* best = nullptr;
+  double most = 0;
+  for (const auto& [key, all] : sampled) {
+    for (const BusyLine& each : all.size() > 1 ? std::span{all} : std::span<const BusyLine>{}) {
+      double touches = 0;
+      for (const auto& [site, use] : each.sites) touches += sites.contains(site) ? use.accesses : 0;
+      if (touches > most) std::tie(best, most) = std::pair{&each, touches};
+    }
+  }
+  if (best == nullptr) return {};
+  for (std::size_t i = 0; i < walk.steps.size(); ++i) {
+    const auto use = best->sites.find(walk.sites[walk.steps[i].site].address);
+    if (use == best->sites.end()) continue;
+    walk.addresses[i] = best->line * line_bytes + static_cast<u64>(std::countr_zero(use->second.touched()));
+    walk.steps[i].data = Reach::l1;
+  }
+  return best->id;
+}
+
 // A trace stands for the CPU time that its thread used just before it.
-std::set<std::pair<ThreadId, ThreadId>> concurrent_threads(const std::vector<Trace>& traces) {
-  std::set<std::pair<ThreadId, ThreadId>> pairs;
+ThreadPairs concurrent_threads(const std::vector<Trace>& traces) {
+  ThreadPairs pairs;
   for (const Trace& a : traces) {
     for (const Trace& b : traces) {
       const double overlap_s = std::min(a.time_s, b.time_s) - std::max(a.time_s - a.weight_s, b.time_s - b.weight_s);
@@ -80,9 +144,9 @@ std::set<std::pair<ThreadId, ThreadId>> concurrent_threads(const std::vector<Tra
   return pairs;
 }
 
-void add_rival(std::vector<Rival>& rivals, ThreadId id, const BusyLine& theirs) {
-  auto rival = std::ranges::find(rivals, id, &Rival::id);
-  if (rival == rivals.end()) rival = rivals.insert(rival, {id, {}});
+void add_rival(std::vector<Rival>& rivals, const BusyLine& theirs) {
+  auto rival = std::ranges::find(rivals, theirs.id, &Rival::id);
+  if (rival == rivals.end()) rival = rivals.insert(rival, {theirs.id, {}});
   for (const auto& [site, use] : theirs.sites) rival->sites[site].add(use);
 }
 
@@ -90,7 +154,8 @@ void add_rival(std::vector<Rival>& rivals, ThreadId id, const BusyLine& theirs) 
 void mark_steps(const Rivals& rivals, const std::set<u64>& written_by_others, DecodedTrace& trace) {
   for (std::size_t i = 0; i < trace.steps.size(); ++i) {
     const u64 line = trace.addresses[i] / line_bytes;
-    trace.steps[i].shared = rivals.contains(line) && is_real_access(trace, i) && trace.steps[i].data == Reach::l1 &&
+    trace.steps[i].shared = rivals.by_line.contains(line) && is_real_access(trace, i) &&
+                            trace.steps[i].data == Reach::l1 &&
                             (written_by_others.contains(line) || trace.instruction_at(i).memory.writes);
   }
 }
@@ -105,26 +170,30 @@ LineUse use_by(const MemoryOperand& operand, u64 address) {
 
 std::vector<Rivals> mark_shared_lines(const Evidence& evidence, std::vector<DecodedTrace>& decoded) {
   const std::vector<Trace>& traces = evidence.traces;
-  const std::set<std::pair<ThreadId, ThreadId>> concurrent = concurrent_threads(traces);
-  std::map<LineKey, std::vector<BusyLine>> users;
+  const LineUsers sampled = sampled_users(evidence);
+  ThreadPairs concurrent = concurrent_threads(traces);
+  add_meetings(sampled, concurrent);
+  LineUsers users = sampled;
+  std::vector<Rivals> rivals(traces.size());
   std::set<ThreadId> threads;
   for (std::size_t trace = 0; trace < traces.size() && !concurrent.empty(); ++trace) {
-    threads.insert(traces[trace].id);
-    for (auto& [line, busy] : busy_lines_of(decoded[trace], trace))
-      users[key_of(evidence.mappings, traces[trace].id.process, line)].push_back(std::move(busy));
+    const ThreadId id = traces[trace].addresses.empty() ? adopt_samples(sampled, decoded[trace]) : traces[trace].id;
+    threads.insert(rivals[trace].own = id);
+    for (auto& [line, busy] : busy_lines_of(decoded[trace], id, trace))
+      users[key_of(evidence.mappings, id.process, line)].push_back(std::move(busy));
   }
-  std::vector<Rivals> rivals(traces.size());
   std::vector<std::set<u64>> written_by_others(traces.size());
   for (const auto& [key, all] : users) {
     for (const BusyLine& own : all) {
-      for (const BusyLine& other : all) {
-        const bool is_near = std::max(own.trace, other.trace) - std::min(own.trace, other.trace) <=
-                             std::max(nearby_traces, threads.size());
-        if (!is_near || (!own.is_written() && !other.is_written()) ||
-            !concurrent.contains({traces[own.trace].id, traces[other.trace].id}))
+      for (const BusyLine& other : own.trace ? std::span{all} : std::span<const BusyLine>{}) {
+        const std::size_t trace = own.trace.value_or(0);
+        const std::size_t theirs = other.trace.value_or(trace);
+        const bool is_near =
+            std::max(trace, theirs) - std::min(trace, theirs) <= std::max(nearby_traces, threads.size());
+        if (!is_near || (!own.is_written() && !other.is_written()) || !concurrent.contains({own.id, other.id}))
           continue;
-        add_rival(rivals[own.trace][own.line], traces[other.trace].id, other);
-        if (other.is_written()) written_by_others[own.trace].insert(own.line);
+        add_rival(rivals[trace].by_line[own.line], other);
+        if (other.is_written()) written_by_others[trace].insert(own.line);
       }
     }
   }

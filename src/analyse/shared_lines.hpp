@@ -27,8 +27,11 @@ struct Rival {
   std::map<CodeAddress, LineUse> sites;
 };
 
-// By a line's number, as a trace's own process has it.
-using Rivals = std::map<u64, std::vector<Rival>>;
+// Those of one trace.
+struct Rivals {
+  ThreadId own;
+  std::map<u64, std::vector<Rival>> by_line;  // as its own process numbers them
+};
 
 // Sets `shared` in the steps that lose their line to a rival. `decoded` and the result go with the evidence's traces.
 std::vector<Rivals> mark_shared_lines(const Evidence& evidence, std::vector<DecodedTrace>& decoded);

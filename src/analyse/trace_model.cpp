@@ -183,6 +183,7 @@ struct Simulated {
   Conditions conditions{};
   std::vector<PerCause> costs{};  // by stretch
   PerCause factors{};
+  std::optional<double> alone_cycles{};
 
   [[nodiscard]] PerCause total() const {
     PerCause sum;
@@ -205,8 +206,39 @@ Simulated simulate_trace(const Trace& trace, DecodedTrace decoded, const Evidenc
   return run;
 }
 
+// What the trace would take if no other thread wanted its lines. Nothing unless that is much less.
+std::optional<double> cycles_alone(const Simulated& run, const CoreModel& core) {
+  if (std::ranges::none_of(run.decoded.steps, [](const Step& step) { return step.shared; })) return std::nullopt;
+  Conditions alone = run.conditions;
+  alone.transfer_scale = 0;
+  double cycles = 0;
+  for (const Retirement& each : simulate(run.decoded, core, alone)) cycles += each.gap;
+  return run.total().sum() > 1.3 * cycles ? std::optional{cycles} : std::nullopt;
+}
+
+// While we measure a pace we may have the rival's CPU. A speed that shows little contention says nothing then.
+std::optional<MeasuredCost> trusted_cost(const Simulated& run, double clock_hz, const Calibration& calibration) {
+  const std::optional<MeasuredCost> cost = measured_cost(run.trace->pace, clock_hz, calibration);
+  const bool seems_alone = cost && run.alone_cycles &&
+                           cost->cycles * static_cast<double>(run.decoded.steps.size()) <
+                               std::lerp(*run.alone_cycles, run.total().sum(), 0.3);
+  return seems_alone ? std::nullopt : cost;
+}
+
+// How many accesses a core gets done before it loses a line varies more than any other cost. So where that rules a
+// trace, the real speed sets it.
+void fit_transfers(Simulated& run, Excess& excess, const Calibration& calibration) {
+  if (!run.alone_cycles) return;
+  const double real = excess.ratio * run.total().sum();
+  run.conditions.transfer_scale =
+      std::clamp((real - *run.alone_cycles) / (run.total().sum() - *run.alone_cycles), 0.1, 10.0);
+  run.costs = costs_by_removal(run.decoded, calibration, run.conditions);
+  excess.ratio = real / run.total().sum();
+}
+
 // Makes the costs add up to the real time. Returns the share that is `unknown` for that reason.
 double check_against_pace(Simulated& run, Excess excess, const Calibration& calibration) {
+  fit_transfers(run, excess, calibration);
   Reconciled fit = reconcile(run.total(), excess, calibration.doubts);
   // Dearer misses also move the samples, and hide other work, so those are simulated again.
   if (const double factor = fit.factors[Cause::memory]; std::abs(factor - 1) > 0.1) {
@@ -262,10 +294,10 @@ std::vector<TraceModel> model_traces(const Evidence& evidence, const Decoder& de
   const double clock_hz = probed_clock(evidence.traces).value_or(calibration.core.clock_hz);
   std::vector<TraceCost> costs;
   costs.reserve(runs.size());
+  for (Simulated& run : runs) run.alone_cycles = cycles_alone(run, calibration.core);
   for (const Simulated& run : runs)
     costs.push_back({&run.decoded, share(run.total().sum(), run.decoded.steps.size()),
-                     share(run.total()[Cause::memory], run.total().sum()),
-                     measured_cost(run.trace->pace, clock_hz, calibration)});
+                     share(run.total()[Cause::memory], run.total().sum()), trusted_cost(run, clock_hz, calibration)});
   const std::vector<Excess> excesses = excesses_of(costs);
 
   std::vector<TraceModel> models;

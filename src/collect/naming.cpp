@@ -1,6 +1,9 @@
 #include "collect/naming.hpp"
 
 #include <algorithm>
+#include <cctype>
+
+#include "base/strings.hpp"
 #include "base/text.hpp"
 #include "collect/data/data_naming.hpp"
 #include "symbols/names.hpp"
@@ -97,6 +100,7 @@ class Namer {
     add_callers();
     add_source();
     name_data(wanted_data_, profile_.evidence, code_, names_, data);
+    for (auto& [site, name] : data.accesses) choose_by_source(site, name);
     for (const auto& [number, names] : names_) modules_[number].debug_problem = names.debug_problem();
     return std::move(modules_);
   }
@@ -258,6 +262,21 @@ class Namer {
               rows[static_cast<std::size_t>(line - 1)].substr(0, longest_source_line);
       }
     }
+  }
+
+  // Of bit-fields that share a byte, or the members of an anonymous union, the line says which is meant.
+  void choose_by_source(CodeAddress site, DataName& name) const {
+    if (name.fields.size() != 1 || !contains(name.fields[0], "|")) return;
+    const Location location = location_in(modules_[module_of(site)], offset_of(site));
+    const std::string* line = modules_[module_of(site)].source_line(location.frame().file, location.frame().line);
+    std::string identifiers = line != nullptr ? *line : "";
+    std::ranges::replace_if(
+        identifiers, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
+    std::vector<std::string> named;
+    for (const std::string_view each : split(name.fields[0], '|')) {
+      if (has_word(identifiers, each.substr(each.rfind('.') + 1))) named.emplace_back(each);
+    }
+    if (!named.empty()) name.fields = {join(named, "|")};
   }
 
   const Profile& profile_;

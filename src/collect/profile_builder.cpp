@@ -109,6 +109,7 @@ void ProfileBuilder::add(Sample sample, double time_s) {
   }
   profile.seconds[sample.activity] += sample.seconds;
   add_to_slices(sample, address, time_s);
+  if (cause_of(sample.activity) != Cause::waiting) touches_.note_time(time_s, sample.seconds);
   if (sample.activity == Activity::user) {
     ++profile.summary.samples;
     samples[address].add({sample.seconds, 1});
@@ -122,10 +123,15 @@ void ProfileBuilder::add(Sample sample, double time_s) {
 void ProfileBuilder::note_data_address(const DecodedSite& access, const Sample& sample) {
   constexpr u64 lowest_mapping = 64 * kib;
   const MemoryOperand& memory = access.instruction.memory;
-  if (!access.instruction.accesses_memory() || memory.from != MemoryOperand::Base::registers ||
+  const bool is_global = memory.from == MemoryOperand::Base::instruction;
+  if (!access.instruction.accesses_memory() || (memory.from != MemoryOperand::Base::registers && !is_global) ||
       access.instruction.writes.contains(memory.index))
     return;
-  const u64 address = operand_address(memory, sample.registers.general, 0);
+  const u64 address =
+      operand_address(memory, sample.registers.general, sample.registers.ip - access.instruction.length);
+  const bool is_exact = !access.instruction.writes.contains(memory.base) && !memory.advances_base &&
+                        access.instruction.work != Work::prefetch;
+  if (is_exact) touches_.add({sample.id, 0, access.address, address, memory.size, memory.writes});
   const bool is_plausible = address >= lowest_mapping && address >> offset_bits == 0;
   if (is_plausible &&
       (profile.evidence.addresses.size() < most_data_sites || profile.evidence.addresses.contains(access.address))) {
@@ -191,6 +197,7 @@ Profile ProfileBuilder::finish(const CoreModel& core) {
   profile.calls = calls_.tree();
   profile.hindrances.stacks_thinned = std::exchange(calls_, CallTreeBuilder{}).is_thinned();
   append(profile.evidence.traces, walk_uncovered(walk_context(core)));
+  profile.evidence.touches = touches_.finish();
   name_program(profile, code);
   return std::move(profile);
 }

@@ -4,6 +4,7 @@
 #include "collect/call_tree_builder.hpp"
 #include "collect/options.hpp"
 #include "collect/program_code.hpp"
+#include "collect/touch_log.hpp"
 #include "simulate/walk.hpp"
 #include "symbols/unwinder.hpp"
 
@@ -50,6 +51,7 @@ class ProfileBuilder {
   std::unordered_map<CodeAddress, std::optional<DecodedSite>> predecessors_;
   std::optional<Unwinder> unwinder_{code.modules};
   CallTreeBuilder calls_;
+  TouchLog touches_;
   Dice dice_;
 };
 

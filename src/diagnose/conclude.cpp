@@ -166,6 +166,7 @@ void add_places(const Profile& profile, Estimate estimate, const Structures& str
   CodeMap code{profile};
   result.hotspots = hotspots_of(profile, code, estimate, structures, result.time);
   if (estimate.shares.samples >= fewest_samples) result.data = structures.table(code);
+  name_lock_rows(result.diagnoses, result.data);
   add_proposals(result.diagnoses, result.data);
   for (Hotspot& spot : result.hotspots) {
     advise(spot, result.caches);

@@ -273,6 +273,17 @@ void add_proposals(const std::vector<Diagnosis>& diagnoses, std::vector<DataRow>
   }
 }
 
+void name_lock_rows(const std::vector<Diagnosis>& diagnoses, std::vector<DataRow>& rows) {
+  const auto is_lock = [](const Diagnosis& each) { return each.evidence.contains("lock_percent"); };
+  const auto lock = std::ranges::find_if(diagnoses, is_lock);
+  if (std::ranges::count_if(diagnoses, is_lock) != 1 || !lock->data) return;
+  for (DataRow& row : rows) {
+    if (row.accesses.empty() || !is_lock_routine(row.accesses[0].frames.back().function)) continue;
+    row.use = *lock->data;
+    row.layout.clear();
+  }
+}
+
 void check_against_counters(std::vector<Diagnosis>& diagnoses, const std::vector<Node>& tree, const Times& time) {
   const PerCause shares = cause_shares(tree);
   for (Diagnosis& each : diagnoses) {

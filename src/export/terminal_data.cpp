@@ -119,7 +119,7 @@ void write_data(Page& page, const Result& result) {
     if (!row->accesses.empty()) {
       const DataAccess& first = row->accesses.front();
       title += (title.empty() ? "unnamed" : "") +
-               ("  at " + (first.frame.line > 0 ? line_text(first.frame) : offset_text(first.module, first.address)));
+               (", at " + (first.frame.line > 0 ? line_text(first.frame) : offset_text(first.module, first.address)));
     }
     const std::string figures = fmt::format(
         "{:5.0f}%{:>10}  {:7}{:>4}", row->percent, use.bytes ? format_bytes(static_cast<double>(*use.bytes)) : "-",

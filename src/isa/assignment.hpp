@@ -15,9 +15,10 @@ constexpr u8 own_address = 76;
 
 struct Assignment {
   enum class Kind : u8 {
-    sum,     // of the scaled inputs and the constant
-    choice,  // of one input or the other
-    product  // of the inputs, plus the addend
+    sum,      // of the scaled inputs and the constant
+    choice,   // of one input or the other
+    product,  // of the inputs, plus the addend
+    mask      // some value, with only the bits of the first input or of the constant
   };
   struct Input {
     u8 id = no_register;

@@ -49,6 +49,16 @@ struct DataAddress {
 // For each load or store, a random few of the addresses that it touched during the whole run.
 using SeenAddresses = std::map<CodeAddress, Reservoir<DataAddress, 48>>;
 
+// An access that a sample found a thread waiting for, while other threads ran too.
+struct Touch {
+  ThreadId id;
+  u32 period = 0;  // counts tenths of a second
+  CodeAddress site{};
+  u64 address = 0;
+  u8 bytes = 0;
+  bool writes = false;
+};
+
 // All that the estimate of the causes rests on.
 struct Evidence {
   SampleCounts samples;  // of user mode
@@ -56,6 +66,7 @@ struct Evidence {
   SeenAddresses addresses;
   std::set<CodeAddress> undecodable;
   DataMappings mappings{};
+  std::vector<Touch> touches{};  // of the lines that one thread was often found at
 };
 
 // The samples of one interval, thread or region.

@@ -48,6 +48,8 @@ class Checker {
     };
     for (const auto& [address, weight] : profile.evidence.samples) has_module(address);
     for (const CallTree::Node& node : profile.calls.nodes) has_module(node.address);
+    for (const Touch& touch : profile.evidence.touches) has_module(touch.site);
+    require(profile.evidence.touches.size() <= 8192, "it has more sampled accesses than the limit of 8,192");
     for (const Trace& trace : profile.evidence.traces) {
       for (const Site& site : trace.sites) has_module(site.address);
       require(std::max(trace.sites.size(), trace.steps.size()) <= most_recorded_steps,
@@ -106,7 +108,7 @@ class Checker {
     for (const auto* names : {&data.accesses, &data.arguments}) {
       for (const auto& [address, name] : *names) {
         require(!name.type || *name.type < data.types.size(), "a type is not listed");
-        require(name.fields.size() <= 8 && name.offset.value_or(0) <= largest_record_bytes,
+        require(name.fields.size() <= 32 && name.offset.value_or(0) <= largest_record_bytes,
                 "an access lies outside its record");
         check_name(name.variable);
         for (const std::string& field : name.fields) check_name(field);

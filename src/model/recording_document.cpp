@@ -198,6 +198,10 @@ static void transfer(JsonFields& json, DataMapping& mapping) {
            Hex{mapping.offset});
 }
 
+static void transfer(JsonFields& json, Touch& touch) {
+  json.row(touch.id, touch.period, touch.site, Hex{touch.address}, touch.bytes, touch.writes);
+}
+
 static void describe(JsonFields& json, ProgramData& data) {
   json("types", data.types);
   json("accesses", data.accesses);
@@ -277,6 +281,7 @@ static void describe(JsonFields& json, Profile& profile) {
   json("undecodable", profile.evidence.undecodable);
   json("data_addresses", profile.evidence.addresses);
   json("mappings", profile.evidence.mappings);
+  json("touches", profile.evidence.touches);
   json("data", profile.data);
   json("traces", profile.evidence.traces);
   if (json.is_reading()) profile.calls.nodes.clear();

@@ -251,7 +251,8 @@ class Core {
       arrives = std::max(arrives, line_arrives_[index_ - step_.line_distance]);
     if (step_.shared && has(Cause::memory) && instruction.work != Work::locked &&
         ++shared_accesses_ % contended_every == 0) {
-      arrives = std::max(arrives, shared_line_) + conditions_.miss_scale * model_.line_transfer;
+      arrives =
+          std::max(arrives, shared_line_) + conditions_.miss_scale * conditions_.transfer_scale * model_.line_transfer;
       shared_line_ = arrives;
     }
     line_arrives_[index_] = has(Cause::memory) ? arrives : 0;
@@ -286,7 +287,7 @@ class Core {
     // Without the lock it would be a plain access, and not wait for the one before.
     if (!has(Cause::sync)) return step_.store_distance != 0 ? dispatched + 1 : start;
     start = std::max(start - model_.forwarding, dispatched);
-    if (step_.shared) return serialise(start, model_.locked + model_.line_transfer);
+    if (step_.shared) return serialise(start, model_.locked + conditions_.transfer_scale * model_.line_transfer);
     if (model_.locks_drain) return serialise(start, model_.locked);
     delayed_by(Cause::sync, model_.locked);
     return unlocked_ = std::max(start, unlocked_) + model_.locked;
@@ -409,9 +410,9 @@ double redirect_cycles(Flow flow, const CoreModel& core) {
   return flow == Flow::call || flow == Flow::ret ? 2 : core.taken_branch;
 }
 
-double miss_cycles(Reach reach, const CoreModel& core, const Conditions& conditions) {
+double miss_cycles(const PerLevel& levels, const CoreModel& core, const Conditions& conditions) {
   const double hit = core.latency[Level::l1];
-  return hit + conditions.miss_scale * (weighted(levels_of(reach, conditions.data_beyond), core.latency) - hit);
+  return hit + conditions.miss_scale * (weighted(levels, core.latency) - hit);
 }
 
 PerLevel levels_of(Reach reach, const PerLevel& beyond) {

@@ -11,11 +11,12 @@ namespace whystall {
 struct Conditions {
   PerLevel data_beyond;  // which levels serve what misses L2
   PerLevel code_beyond;
-  double miss_scale = 1;             // of the latency of data misses
-  double stream_scale = 1;           // of the time that each line of a prefetched stream takes
-  double walk_share = 0;             // of the misses in the first TLB, which miss the second too
-  double forgotten_jumps = 0;        // the share that the branch target buffer misses
-  double width_share = 1;            // of the core that a busy SMT sibling leaves
+  double miss_scale = 1;       // of the latency of data misses
+  double stream_scale = 1;     // of the time that each line of a prefetched stream takes
+  double walk_share = 0;       // of the misses in the first TLB, which miss the second too
+  double forgotten_jumps = 0;  // the share that the branch target buffer misses
+  double transfer_scale = 1;   // of the time to take a line from another core: often several accesses share one move
+  double width_share = 1;      // of the core that a busy SMT sibling leaves
   std::map<u16, PerLevel> nearer{};  // in place of `data_beyond`, for the sites whose own data is small and much used
 
   [[nodiscard]] const PerLevel& beyond_for(const Step& step) const {
@@ -76,7 +77,7 @@ double forwarding_to(const Instruction& load, const CoreModel& core);
 // The least time between one taken branch and the next, even when both are predicted.
 double redirect_cycles(Flow flow, const CoreModel& core);
 // That a miss takes, as fitted to the run.
-double miss_cycles(Reach reach, const CoreModel& core, const Conditions& conditions);
+double miss_cycles(const PerLevel& levels, const CoreModel& core, const Conditions& conditions);
 
 // The levels that serve one access.
 PerLevel levels_of(Reach reach, const PerLevel& beyond);

@@ -15,15 +15,17 @@ void add_address(SiteUse& site, DataAddress data) {
 }
 
 // `sites` go with the trace's own, and may be null.
-void add_addresses(const TraceModel& model, const std::vector<SiteUse*>& sites) {
+void add_addresses(const TraceModel& model, double time, const std::vector<SiteUse*>& sites) {
   const DecodedTrace& trace = model.decoded;
-  const double weight = share(model.weight_s, model.cycles.sum());
+  double most = 0;
+  for (const SiteModel& each : model.sites)
+    most = std::max(most, each.site.instruction.accesses_memory() ? each.behaviour.executions : 0);
   std::vector<u64> last(sites.size());
   for (std::size_t i = 0; i < trace.steps.size(); ++i) {
     const Step& step = trace.steps[i];
     SiteUse* site = sites[step.site];
     if (site == nullptr) continue;
-    site->executions += weight;
+    site->heat += share(time, most);
     site->is_shared = site->is_shared || step.shared;
     const u64 address = trace.addresses[i];
     const u64 before = std::exchange(last[step.site], address);
@@ -86,7 +88,7 @@ std::map<CodeAddress, SiteUse> site_uses_of(const Profile& profile, const std::v
       sites.push_back(is_wanted ? &uses.try_emplace(address, SiteUse{address, instruction.memory}).first->second
                                 : nullptr);
     }
-    add_addresses(model, sites);
+    add_addresses(model, estimate.by_trace.at(static_cast<std::size_t>(&model - models.data())).sum(), sites);
     add_line_use(model, sites);
   }
   for (auto& [address, use] : uses) {

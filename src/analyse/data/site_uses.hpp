@@ -18,8 +18,8 @@ struct SiteUse {
   const DataName* name = nullptr;
   double memory_share = 0;  // of the user time
   double sync_share = 0;
-  PerLevel levels{};      // that share, by the level that served it
-  double executions = 0;  // a second of the program's time, roughly
+  PerLevel levels{};  // that share, by the level that served it
+  double heat = 0;    // the time of its traces, in full where no access runs more often
   bool is_shared = false;
 
   // Of the lines that it fetched, the bytes that any instruction then used.

@@ -12,8 +12,8 @@ constexpr double least_row_share = 0.001;
 constexpr std::size_t most_rows = 40;
 constexpr std::size_t most_row_accesses = 64;
 constexpr std::size_t most_listed_fields = 12;
-// Of the executions of a structure's busiest instruction.
-constexpr double least_hot_share = 0.04;
+// Of the heat of a structure's busiest field, or of its stalls.
+constexpr double least_hot_share = 0.15;
 // With fewer, a range of addresses may be any small part of its structure.
 constexpr std::size_t enough_places = 24;
 
@@ -86,10 +86,21 @@ void add_fields(std::vector<const SiteUse*> sites, DataUse& use) {
 std::vector<const SiteUse*> busy_among(const Structure& structure, const std::set<CodeAddress>& wanted) {
   std::vector<const SiteUse*> sites = structure.sites;
   std::erase_if(sites, [&](const SiteUse* each) { return !wanted.contains(each->address); });
-  if (sites.empty()) return sites;
-  const double most = std::ranges::max(sites, {}, &SiteUse::executions)->executions;
+  // Many instructions may share a field, as in an unrolled loop.
+  const auto key_of = [](const SiteUse* each) {
+    return each->name != nullptr && each->name->offset ? *each->name->offset : ~static_cast<u64>(each->address);
+  };
+  std::map<u64, std::pair<double, double>> fields;
+  double most_heat = 0;
+  for (const SiteUse* each : sites) {
+    auto& [heat, stall] = fields[key_of(each)];
+    most_heat = std::max(most_heat, heat += each->heat);
+    stall += each->stall_share();
+  }
+
   std::erase_if(sites, [&](const SiteUse* each) {
-    return each->executions < least_hot_share * most && each->stall_share() <= least_hot_share * structure.stall_share;
+    const auto [heat, stall] = fields.at(key_of(each));
+    return heat < least_hot_share * most_heat && stall <= least_hot_share * structure.stall_share;
   });
   return sites;
 }

@@ -167,6 +167,9 @@ class DataNamer {
                   found.offset,
                   found.field_type,
                   found.in.bytes};
+    // A library's own name for a record says less than its type.
+    if (!found.in.is_own && name.type && !modules_.at(module).data()->types().at(found.in.type).members.empty())
+      name.variable.clear();
     for (std::string& field : name.fields) field = shorten(field, longest_recorded_name);
     return name;
   }

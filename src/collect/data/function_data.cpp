@@ -16,6 +16,10 @@ constexpr std::size_t longest_path = 200;
 
 bool is_clear(const Referent& data) { return data.is_own && !data.name.empty() && data.depth <= deepest_clear_path; }
 
+bool is_next_of(const Referent& next, const Referent& node) {
+  return next.type == node.type && next.name.starts_with(node.name + "->");
+}
+
 // Of two views of one access, that which tells more, under the name that its user knows better.
 std::optional<Reached> better(std::optional<Reached> first, std::optional<Reached> second) {
   if (!first || !second) return first ? first : second;
@@ -161,8 +165,10 @@ std::optional<FunctionData::Pointer> FunctionData::pointer_for(Unknown unknown) 
     if (each.address.sole() && (!found || rank(each.data) > rank(found->data))) found = {each.data};
   }
   // A pointer that walks a list has a name of its own. Other values are best known by where they come from.
-  const bool is_walker = found && is_clear(found->data) && flow_.provenance_of(unknown).kind == Provenance::Kind::merge;
-  if (std::optional<Pointer> derived = is_walker ? std::nullopt : by_provenance(unknown)) {
+  const bool is_named = found && is_clear(found->data);
+  const bool is_merged = flow_.provenance_of(unknown).kind == Provenance::Kind::merge;
+  if (std::optional<Pointer> derived = is_named && is_merged ? std::nullopt : by_provenance(unknown);
+      derived && !(is_named && is_next_of(derived->data, found->data))) {
     if (!found || is_clear(derived->data) || (!is_clear(found->data) && derived->data.type != TypeId{}))
       found = std::move(derived);
   }
@@ -212,7 +218,7 @@ std::optional<FunctionData::Pointer> FunctionData::merged(Unknown unknown) {
     if (advances || value == Linear{}) continue;
     const std::size_t cycles_before = cycles_;
     const std::optional<Pointer> each = pointer_in(value);
-    if (!each && cycles_ > cycles_before && effort_ <= most_effort)
+    if ((!each || !is_clear(each->data)) && cycles_ > cycles_before && effort_ <= most_effort)
       continue;  // it comes from this one, as a list's next node does
     if (!each || (found && each->data.type != found->data.type)) return std::nullopt;
     if (!found) found = each;

@@ -35,8 +35,8 @@ bool advance_while(Replayer& replayer, std::vector<Checkpoint>& checkpoints, aut
   return true;
 }
 
-// The scheduler often wakes a released thread and us on one CPU, where our next few milliseconds would delay it.
-// Returns the thread's CPU.
+// A thread cannot come to a stop while we have its CPU. The scheduler also often wakes a released thread and us on one
+// CPU, where our next few milliseconds would delay it. Returns the thread's CPU.
 std::optional<int> make_way_for(ThreadId id) {
   const std::optional<TaskStatus> status = parse_stat(read_or_empty(thread_file(id.process, id.thread, "stat")));
   if (status) leave_cpu(status->cpu);
@@ -142,6 +142,7 @@ bool Inspector::replay(ThreadId id, bool has_timer, bool spare_cpu, const Unseen
   if (machine == nullptr || (has_timer && !policy_.may_hold(id))) return false;
   const ReadMemory memory = resident_memory_of(id.thread);
   machine->warm_up();
+  make_way_for(id);
   Hold hold{id, has_timer ? Hold::Way::timer : Hold::Way::interrupt};
   if (hold.refusal() && !has_held_) builder_.profile.hindrances.ptrace_problem = hold.refusal();
   if (!hold.registers()) return false;

@@ -18,13 +18,17 @@ Candidates bandwidth(const Examination& run, const HotCode& hot) {
   const auto shrink = [&](const Passage& passage, Altered& altered) {
     leave_streaming(sites, 1 - saved, passage, altered);
   };
+  // Fewer bytes cannot save more than their share of the time.
+  Saving saving = run.trials.run(hot.scope, Cause::memory, 0.7, shrink);
+  if (const double most_s = saved * hot.scope.share * run.time.user_s; saving.seconds > most_s)
+    saving = saving_of(most_s, 0.3, 1, 1.5);
   return {{.mechanism = "bandwidth",
            .cause = Cause::memory,
            .place = run.most_charged(sites, Cause::memory),
            .evidence = {{"footprint_bytes", footprint},
                         {"assumed_percent", 100 * saved},
                         {"gb_per_s", share(bytes * run.clock_hz / 1e9, run.trials.cycles_of(hot.scope))}},
-           .saving = run.trials.run(hot.scope, Cause::memory, 0.7, shrink)}};
+           .saving = saving}};
 }
 
 }  // namespace whystall

@@ -13,13 +13,14 @@ struct LockTime {
   bool is_contended = false;
   const DataName* name = nullptr;
   std::map<CodeAddress, double> calls;
+  std::map<CodeAddress, double> takers;  // without the calls that release it
 };
 
 // The functions that touch a line which other threads compete for.
 std::set<CodeAddress> contended_functions(const Examination& run) {
   std::set<CodeAddress> functions;
   for (const TraceModel& model : run.models) {
-    for (const SiteModel& site : model.rivals.empty() ? std::span<const SiteModel>{} : model.sites) {
+    for (const SiteModel& site : model.rivals.by_line.empty() ? std::span<const SiteModel>{} : model.sites) {
       if (site.behaviour.patterns[AccessPattern::shared] > 0) functions.insert(run.code.function_of(site.site.address));
     }
   }
@@ -77,6 +78,10 @@ std::map<std::string, LockTime> lock_times(const Examination& run) {
     lock.is_contended = lock.is_contended || contended.contains(run.code.function_of(calls[0]));
     lock.name = lock.name != nullptr ? lock.name : name;
     lock.calls[*call] += seconds;
+    const auto releases = [&](CodeAddress each) {
+      return contains(run.paths.name_at(each), "unlock") || contains(run.paths.name_at(each), "wake");
+    };
+    if (std::none_of(calls.begin(), std::ranges::find(calls, *call), releases)) lock.takers[*call] += seconds;
   }
   return locks;
 }
@@ -108,7 +113,7 @@ Candidates lock_contention(const Examination& run) {
         found.emplace_back(Candidate{.mechanism = "true-sharing",
                                      .variant = "lock",
                                      .cause = lock.kernel_s > lock.user_s ? Cause::kernel : Cause::sync,
-                                     .place = heaviest(lock.calls),
+                                     .place = heaviest(lock.takers.empty() ? lock.calls : lock.takers),
                                      .evidence = {{"lock_percent", 100 * share(seconds, run.time.cpu_s())},
                                                   {"kernel_percent", 100 * share(lock.kernel_s, seconds)}},
                                      .seconds = seconds,

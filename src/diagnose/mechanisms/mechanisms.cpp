@@ -89,8 +89,7 @@ std::optional<std::size_t> source_of(const DecodedTrace& trace, std::size_t step
 std::string data_text(const std::string& name, const std::string& type, const std::vector<std::string>& fields) {
   const std::string& whole = name.empty() ? type : name;
   if (fields.empty() || whole.empty()) return whole;
-  return fields.size() == 1 ? fmt::format("{} of {}", fields[0], whole)
-                            : fmt::format("{} of {}", enumerate(fields, 4), whole);
+  return fmt::format("{} of {}", enumerate(fields, 4), whole);
 }
 
 // An inlined lock is shown where it is taken.
@@ -106,6 +105,20 @@ SharingSide side_at(const Examination& run, CodeAddress address, const DataName*
 std::string place_text(const SharingSide& side) {
   return side.frame.line > 0 ? fmt::format("{}:{}", file_name(side.frame.file), side.frame.line)
                              : fmt::format("{}+{:#x}", file_name(side.module), side.address);
+}
+
+double miss_latency_at(const Examination& run, const CodeScope& scope, CodeAddress site) {
+  double cycles = 0;
+  double misses = 0;
+  for (const Passage& passage : scope.passages) {
+    const Conditions& conditions = run.models[passage.model].conditions;
+    for (const Moment& moment : passage.moments) {
+      if (moment.address != site || !moment.misses()) continue;
+      cycles += miss_cycles(levels_of(moment.step.data, conditions.beyond_for(moment.step)), run.core, conditions);
+      misses += 1;
+    }
+  }
+  return share(cycles, misses);
 }
 
 void leave_streaming(const std::set<CodeAddress>& sites, double left, const Passage& passage, Altered& altered) {

@@ -81,13 +81,15 @@ struct HotCode {
 std::set<CodeAddress> sites_in(const std::map<CodeAddress, double>& tally);
 // The step that computed or loaded what a register holds at a step, looking through copies and not far back.
 std::optional<std::size_t> source_of(const DecodedTrace& trace, std::size_t step, u8 id);
+// The mean cycles of an instruction's misses.
+double miss_latency_at(const Examination& run, const CodeScope& scope, CodeAddress site);
 // Of these sites' misses, so many are left, as a stream. The rest hit.
 void leave_streaming(const std::set<CodeAddress>& sites, double left, const Passage& passage, Altered& altered);
 // Takes away what a short call costs beyond its body. `call` is its index in the passage.
 void inline_call(const Examination& run, const Passage& passage, std::size_t call, Altered& altered);
 // Going by its name.
 bool is_lock_routine(std::string_view name);
-// "queue.head", or as much of that as is known.
+// "head of queue", or as much of that as is known.
 std::string data_text(const std::string& name, const std::string& type, const std::vector<std::string>& fields);
 // Its line is the one that the user would edit.
 SharingSide side_at(const Examination& run, CodeAddress address, const DataName* name);

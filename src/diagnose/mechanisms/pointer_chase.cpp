@@ -46,7 +46,7 @@ Candidates pointer_chase(const Examination& run, const HotCode& hot) {
     }
   };
   const CodeAddress place = run.most_charged(chase.sites, Cause::memory);
-  const double latency = miss_cycles(Reach::beyond, run.core, run.models[hot.scope.passages.front().model].conditions);
+  const double latency = miss_latency_at(run, hot.scope, place);
   Candidate found{.mechanism = "pointer-chase",
                   .variant = is_list ? "list" : "walk",
                   .cause = Cause::memory,

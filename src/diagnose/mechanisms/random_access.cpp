@@ -59,7 +59,7 @@ Candidates random_access(const Examination& run, const HotCode& hot) {
   const Scatter& scatter = is_prefetched ? hot.accesses.prefetched : hot.accesses.independent;
   // The core hides most of L2's latency by itself.
   if (scatter.sites.empty() || scatter.footprint_bytes <= static_cast<double>(run.core.caches.l2_bytes)) return {};
-  const double latency = miss_cycles(Reach::beyond, run.core, run.models[hot.scope.passages.front().model].conditions);
+  const double latency = miss_latency_at(run, hot.scope, run.most_charged(scatter.sites, Cause::memory));
   Candidate found{.mechanism = "random-access",
                   .variant = "prefetched",
                   .cause = Cause::memory,

@@ -60,13 +60,13 @@ std::optional<Contest> contest_in(const Examination& run, const CodeScope& scope
   const u64 line = heaviest(lines);
   const TraceModel& model = run.models[chosen->model];
   Contest contest;
-  contest.own.threads = {model.id};
+  contest.own.threads = {model.rivals.own};
   for (std::size_t step = 0; step < model.decoded.steps.size(); ++step) {
     const DecodedSite& site = model.decoded.sites[model.decoded.steps[step].site];
     if (model.decoded.addresses[step] / line_bytes == line && site.instruction.work != Work::prefetch)
       contest.own.add(site.address, use_by(site.instruction.memory, model.decoded.addresses[step]));
   }
-  for (const Rival& rival : model.rivals.at(line)) {
+  for (const Rival& rival : model.rivals.by_line.at(line)) {
     contest.others.threads.insert(rival.id);
     for (const auto& [site, use] : rival.sites) contest.others.add(site, use);
   }
@@ -127,9 +127,9 @@ void propose_padding(const Examination& run, const Contest& contest, const Struc
 }
 
 bool is_reference_count(const DataUse& data) {
-  return is_routine("reference-count", data.type) || std::ranges::any_of(data.fields, [](const std::string& field) {
-           return is_routine("reference-count", lower(field));
-         });
+  return is_routine("reference-count", data.type) || is_routine("reference-count", data.name) ||
+         std::ranges::any_of(data.fields,
+                             [](const std::string& field) { return is_routine("reference-count", lower(field)); });
 }
 
 void describe_contest(const Examination& run, const Contest& contest, Candidate& found) {

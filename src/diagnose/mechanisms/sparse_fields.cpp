@@ -48,14 +48,20 @@ std::optional<Candidate> in_stream(const Examination& run, const HotCode& hot, c
                                {"footprint_bytes", footprint_of(stream.sites, run.profile.evidence)}}};
   double left = share(stream.used_bytes, stream.fetched_bytes);
   std::optional<UsedRecord> record = record_at(run, *found.place, stream.sites);
-  if (record && record->type->bytes == stream.step_bytes) {
+  // A record of like fields looks like several elements of an unrolled loop.
+  if (record && record->type->bytes > 0 && record->type->bytes % stream.step_bytes == 0 &&
+      stream.step_bytes * stream.elements % record->type->bytes == 0) {
+    const u64 fetched_bytes = stream.fetched_bytes * (record->type->bytes / stream.step_bytes);
     const NewLayout split = split_layout(*record->type, record->fields);
     const NewLayout packed = packed_layout(*record->type, record->fields);
     // A new order is a far smaller edit than a split.
     const bool closes_holes =
-        share(packed.bytes, stream.fetched_bytes) <= 0.8 && (stream.is_dense() || 4 * packed.bytes <= 5 * split.bytes);
-    if (closes_holes) found.variant = "holes";
-    if (closes_holes) left = share(packed.bytes, stream.fetched_bytes);
+        share(packed.bytes, fetched_bytes) <= 0.8 && (stream.is_dense() || 4 * packed.bytes <= 5 * split.bytes);
+    if (closes_holes) {
+      found.variant = "holes";
+      found.explains = "bandwidth";
+      left = share(packed.bytes, fetched_bytes);
+    }
     if (closes_holes || split.fields.size() < record->fields.size())
       propose(*record->type, closes_holes ? packed : split, closes_holes, found);
   }
@@ -109,10 +115,14 @@ std::optional<Candidate> in_scatter(const Examination& run, const HotCode& hot) 
                   .place = place,
                   .evidence = {{"used_bytes", static_cast<double>(used_bytes)},
                                {"span_bytes", static_cast<double>(span)},
-                               {"lines", misses / (misses - later)}}};
+                               {"lines", misses / (misses - later)}},
+                  .explains = "random-access"};
   propose(*record->type, hot_first_layout(*record->type, record->fields), false, found);
   found.saving = run.trials.run(hot.scope, Cause::memory, 0.35, [&](const Passage& passage, Altered& altered) {
+    // Those were the cheaper misses already: they share the first one's page, in the TLB and in DRAM.
+    Every is_saved{0.65};
     for (const auto& [moment, first] : later_misses(run, passage, sites)) {
+      if (!is_saved()) continue;
       altered.make_hit(*moment);
       altered.trace.steps[moment->index].line_distance = static_cast<u16>(moment->index - first);
     }

@@ -33,7 +33,8 @@ Candidates tlb(const Examination& run, const HotCode& hot) {
       conditions.miss_scale = std::min(conditions.miss_scale, 1.0);
     } else {
       conditions.miss_scale *=
-          1 - std::min(share(walking * run.core.page_walk, miss_cycles(Reach::beyond, run.core, conditions)), 0.4);
+          1 -
+          std::min(share(walking * run.core.page_walk, miss_cycles(conditions.data_beyond, run.core, conditions)), 0.4);
     }
   };
   Candidate found{.mechanism = "tlb",

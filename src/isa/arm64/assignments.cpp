@@ -27,6 +27,9 @@ std::optional<Assignment> arithmetic(u32 w) {
     return Assignment{to_or_sp, {x_or_sp(w, 5)}, {x(w, 16), sign * (i64{1} << bits(w, 10, 3))}};
   if (is(0x7FE0FFE0, 0x2A0003E0)) return Assignment{x(w, 0), {x(w, 16)}};              // mov
   if (is(0x7FE00000, 0x52800000)) return Assignment{x(w, 0), {}, {}, bits(w, 5, 16)};  // movz
+  if (is(0x7FC00000, 0x12400000) && bits(w, 16, 6) > bits(w, 10, 6))  // and, with one run of ones that ends above bit 0
+    return Assignment{x_or_sp(w, 0),         {}, {}, i64{1} << std::min(64 - bits(w, 16, 6), 62U), false,
+                      Assignment::Kind::mask};
   if (is(0x3F800000, 0x13000000)) return shifted(w);
   if (is(0x7FE00C00, 0x1A800000)) return Assignment{x(w, 0), {x(w, 5)}, {x(w, 16)}, 0, false, Assignment::Kind::choice};
   if (is(0x7F408000, 0x1B000000))  // madd, smaddl, umaddl

@@ -27,7 +27,7 @@ std::optional<Unknown> Linear::sole() const {
 
 Linear Linear::blurred() const {
   Linear result{{}, constant, step};
-  for (const Term& term : terms) result.step = std::gcd(result.step, magnitude(term.factor));
+  for (const Term& term : terms) result.step = std::gcd(result.step, step_times(term.unit, magnitude(term.factor)));
   return result;
 }
 

@@ -17,6 +17,8 @@ struct Linear {
   struct Term {
     Unknown unknown{};
     i64 factor = 1;
+    u64 unit = 1;  // the unknown is a multiple of it
+
     bool operator==(const Term&) const = default;
   };
 

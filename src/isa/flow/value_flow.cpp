@@ -1,5 +1,6 @@
 #include "isa/flow/value_flow.hpp"
 
+#include <bit>
 #include <utility>
 
 namespace whystall {
@@ -176,6 +177,10 @@ std::optional<Linear> ValueFlow::evaluate(Unknown id, bool& is_lost) const {
     const std::optional<Linear>& known = each == no_register ? Linear{} : node(*next++).value;
     if (!known) return std::nullopt;
     inputs.at(i++) = *known;
+  }
+  if (assignment.kind == Assignment::Kind::mask) {
+    const u64 bits = inputs[0].is_constant() ? static_cast<u64>(inputs[0].constant | assignment.constant) : 1;
+    return Linear{{{id, 1, u64{1} << std::min(std::countr_zero(bits), 20)}}};
   }
   value = computed(assignment, inputs);
   if (assignment.is_narrow && !value->terms.empty())

@@ -31,6 +31,7 @@ std::optional<Assignment> assignment_of(const Decoded& decoded) {
     case ZYDIS_MNEMONIC_MOVSXD: return Assignment{result, {input}, {}, 0, true};
     case ZYDIS_MNEMONIC_ADD: return Assignment{result, {result}, {input}, constant};
     case ZYDIS_MNEMONIC_SUB: return Assignment{result, {result}, {input, -1}, negated(constant)};
+    case ZYDIS_MNEMONIC_AND: return Assignment{result, {input}, {}, constant, false, Kind::mask};
     case ZYDIS_MNEMONIC_INC: return Assignment{result, {result}, {}, 1};
     case ZYDIS_MNEMONIC_DEC: return Assignment{result, {result}, {}, -1};
     case ZYDIS_MNEMONIC_NEG: return Assignment{result, {result, -1}};

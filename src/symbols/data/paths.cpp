@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/strings.hpp"
+
 namespace whystall {
 namespace {
 
@@ -9,7 +11,7 @@ using Fit = Reached::Fit;
 using Member = DataType::Member;
 
 constexpr int deepest_path = 40;
-constexpr std::size_t most_fields_at_once = 8;
+constexpr std::size_t most_fields_at_once = 32;
 // A larger array inside a record is a structure of its own.
 constexpr u64 largest_field_bytes = 512;
 
@@ -33,11 +35,7 @@ class Descent {
     if (top.kind == DataType::Kind::array && found_.in.form == Referent::Form::object && access_.step == 0 &&
         (access_.offset < 0 || (top.bytes > 0 && offset() >= top.bytes)))
       return std::nullopt;
-    for (int depth = 0; depth < deepest_path; ++depth) {
-      const DataType& type = types_.at(type_);
-      const bool goes_on = type.kind == DataType::Kind::array ? enter_element(type) : enter_member(type);
-      if (!goes_on) break;
-    }
+    descend();
     return found_;
   }
 
@@ -73,7 +71,10 @@ class Descent {
 
   bool enter_element(const DataType& array) {
     const DataType& element = types_.at(array.element);
-    if (field_.empty() || array.bytes == 0 || array.bytes > largest_field_bytes) {
+    // A library's class may keep its value in an array of bytes, and an element with no name needs its record's.
+    const bool is_all = field_.empty() && (!field_offset_ || array.bytes == types_.at(found_.in.type).bytes);
+    if (is_all ||
+        (!field_.empty() && !element.name.empty() && (array.bytes == 0 || array.bytes > largest_field_bytes))) {
       if (!field_.empty()) found_.in.name = path_;
       found_.in.type = array.element;
       found_.field_type = element.name;
@@ -87,14 +88,11 @@ class Descent {
     return true;
   }
 
-  // With a step, the constant may be off by an element or two, as in `a[i - 1]`, and so lie in the member before.
+  // With a step, the constant may be off by some rows, as in `a[i - 2][j]`, and so lie at the end of the array before.
   bool may_be_of_next(const Member& member, const DataType& record) {
     if (access_.step == 0 || &member == &record.members.back()) return false;
-    const Member& next = *std::next(&member);
-    const DataType& array = types_.at(next.type);
-    return array.kind == DataType::Kind::array && offset() > member.offset &&
-           next.offset - offset() <= 2 * types_.at(array.element).bytes &&
-           types_.at(member.type).kind == DataType::Kind::array;
+    const auto is_array = [&](const Member& each) { return types_.at(each.type).kind == DataType::Kind::array; };
+    return is_array(member) && is_array(*std::next(&member)) && 2 * (offset() - member.offset) > member.bytes;
   }
 
   std::vector<const Member*> members_touched(const DataType& record) {
@@ -107,22 +105,32 @@ class Descent {
     return touched;
   }
 
-  // Of a union's members, any may be meant. It is followed only to a pointer that no other could be mistaken for.
-  std::optional<Referent> pointer_among(const std::vector<const Member*>& choices) {
+  // Of a union's members, only one that has just the access's place and size can be meant.
+  void choose_among(const std::vector<const Member*>& choices) {
     constexpr std::size_t most_choices = 16;
-    std::optional<Referent> found;
-    if (choices.size() > most_choices || ++unions_ > 2) return found;
+    if (choices.size() > most_choices || ++unions_ > 2) return;
+    std::vector<Reached> fitting;
     for (const Member* choice : choices) {
+      if (offset() < choice->offset) continue;
       Descent inner = *this;
-      inner.found_.points_to.reset();
-      if (offset() >= choice->offset) inner.step_into(*choice);
-      for (int depth = 0;
-           depth < deepest_path && offset() >= choice->offset && inner.enter_member(types_.at(inner.type_)); ++depth) {
-      }
-      if (inner.found_.points_to && found) return std::nullopt;
-      if (inner.found_.points_to) found = inner.found_.points_to;
+      inner.found_.fields.clear();
+      inner.step_into(*choice);
+      inner.descend();
+      if (inner.is_exact_) fitting.push_back(std::move(inner.found_));
     }
-    return found;
+    const auto points = [](const Reached& each) { return each.points_to.has_value(); };
+    is_exact_ = !fitting.empty();
+    if (fitting.size() == 1) found_ = fitting[0];
+    // Whatever is then used as an address was a pointer.
+    else if (std::ranges::count_if(fitting, points) == 1)
+      found_.points_to = std::ranges::find_if(fitting, points)->points_to;
+  }
+
+  void descend() {
+    for (int depth = 0; depth < deepest_path; ++depth) {
+      const DataType& type = types_.at(type_);
+      if (!(type.kind == DataType::Kind::array ? enter_element(type) : enter_member(type))) break;
+    }
   }
 
   void step_into(const Member& member) {
@@ -160,9 +168,14 @@ class Descent {
       if (!each->name.empty() && found_.fields.size() < most_fields_at_once)
         found_.fields.push_back(field_ + (field_.empty() ? "" : dot()) + each->name);
     }
+    // Bit-fields share their bytes, so any one of them may be meant.
+    const auto overlaps = [](const Member* a, const Member* b) { return b->offset < a->offset + a->bytes; };
+    if (std::ranges::adjacent_find(touched, overlaps) != touched.end() && !found_.fields.empty())
+      found_.fields = {join(found_.fields, "|")};
     if (found_.fields.empty() && !field_.empty()) found_.fields = {field_};
-    if (type.kind == DataType::Kind::alternatives) found_.points_to = pointer_among(touched);
-    if (!type.points() || offset() != 0 || access_.bytes != type.bytes) return;
+    if (type.kind == DataType::Kind::alternatives) return choose_among(touched);
+    is_exact_ = type.members.empty() && offset() == 0 && access_.bytes == type.bytes;
+    if (!is_exact_ || !type.points()) return;
     const bool has_name = !found_.in.name.empty() || !field_.empty();
     found_.points_to = {has_name ? path_ : "", type.element,
                         type.kind == DataType::Kind::pointer ? Referent::Form::pointer : Referent::Form::reference,
@@ -178,6 +191,7 @@ class Descent {
   std::string field_;  // the end of the path, from the record on
   std::optional<u64> field_offset_;
   bool needs_arrow_ = false;
+  bool is_exact_ = false;  // the access is of one whole scalar or pointer
   int unions_ = 0;
 };
 

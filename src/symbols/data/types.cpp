@@ -20,11 +20,12 @@ constexpr u64 pointer_bytes = 8;
 // Rust's library gives its private fields ordinary names, so its wrappers are told by their own.
 bool is_rust_wrapper(std::string_view name) {
   return name.starts_with('&') || name.starts_with('*') || name.starts_with("alloc::") || name.starts_with("Atomic") ||
-         has_word(
-             "Vec RawVec RawVecInner VecDeque String Box Rc RcBox RcInner Arc ArcInner Unique NonNull Option Some Cell "
-             "RefCell "
-             "UnsafeCell ManuallyDrop MaybeUninit Mutex RwLock Iter IterMut HashMap RawTable RawTableInner",
-             cut(name, '<').first);
+         has_word("String Some RawTableInner", name) ||
+         (contains(name, "<") &&
+          has_word(
+              "Vec RawVec RawVecInner VecDeque Box Rc RcBox RcInner Arc ArcInner Unique NonNull Option Cell RefCell "
+              "UnsafeCell ManuallyDrop MaybeUninit Mutex RwLock Iter IterMut HashMap RawTable",
+              cut(name, '<').first));
 }
 
 std::string shown_name(std::string_view member, bool is_wrapper) {

@@ -149,9 +149,10 @@ FunctionVariables variables_of(Dwarf_Die function, DataTypes& types) {
       }
       if (tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) return;
       const std::string_view name = name_of(child);
-      LocalVariable variable{shorten(name, longest_variable_name), types.type_of(child),
-                             scope.is_own && !name.empty() && !name.starts_with("__"), scope.code,
-                             places_of(child, DW_AT_location, scope.code)};
+      LocalVariable variable{
+          shorten(name, longest_variable_name), types.type_of(child),
+          scope.is_own && !name.empty() && !name.starts_with("__") && (i == 0 || !has_word("this self", name)),
+          scope.code, places_of(child, DW_AT_location, scope.code)};
       places += variable.places.size();
       if (may_hold_data(variable.type, types, variable.places)) found.variables.push_back(std::move(variable));
     });

@@ -43,7 +43,7 @@ struct VariablePlace {
 struct LocalVariable {
   std::string name;
   TypeId type{};
-  bool is_own = false;  // it is not from a library's header, nor made by the compiler
+  bool is_own = false;  // it is not a library's, the compiler's, or the `this` of an inlined call
   std::vector<CodeRange> scope;
   std::vector<VariablePlace> places;
 };

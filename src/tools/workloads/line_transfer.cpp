@@ -24,27 +24,18 @@ struct alignas(256) Ball {
 };
 using Balls = std::array<Ball, 16>;
 
-// Answers each odd number with the next one.
-void return_balls(Balls& balls) {
-  for (std::size_t round = 0;; ++round) {
-    std::atomic<u32>& hits = balls.at(round % balls.size()).hits;
-    for (u32 trip = 0; trip < trips_per_round; ++trip) {
-      u32 seen = 0;
-      while ((seen = hits.load(std::memory_order_relaxed)) % 2 == 0) {
-      }
-      if (seen == rally_over) return;
-      if (!hits.compare_exchange_strong(seen, seen + 1, std::memory_order_relaxed)) return;
-    }
+// A failed exchange takes the line too, so each turn costs one move. False if it gave up waiting.
+bool hit(std::atomic<u32>& hits, u32 awaited, auto gives_up) {
+  for (u32 tries = 1;; ++tries) {
+    u32 seen = awaited;
+    if (hits.compare_exchange_strong(seen, awaited ^ 1, std::memory_order_relaxed)) return true;
+    if (seen == rally_over || (tries % 16384 == 0 && gives_up())) return false;
   }
 }
 
-// False if the time ran out.
-bool serve_round(std::atomic<u32>& hits, double end_s) {
+bool play_round(Balls& balls, std::size_t round, u32 side, auto gives_up) {
   for (u32 trip = 0; trip < trips_per_round; ++trip) {
-    const u32 served = hits.fetch_add(1, std::memory_order_relaxed) + 1;
-    for (u32 tries = 1; hits.load(std::memory_order_relaxed) == served; ++tries) {
-      if (tries % 65536 == 0 && now_s() > end_s) return false;
-    }
+    if (!hit(balls.at(round % balls.size()).hits, side, gives_up)) return false;
   }
   return true;
 }
@@ -55,14 +46,14 @@ std::optional<double> line_transfer_ns(int cpu, int other_cpu, double seconds) {
   const auto balls = std::make_unique<Balls>();
   std::thread partner{[&] {
     const Pinning there{{other_cpu}};
-    return_balls(*balls);
+    for (std::size_t round = 0; play_round(*balls, round, 1, [] { return false; });) ++round;
   }};
   std::vector<double> rounds_ns;
   {
     const Pinning here{{cpu}};
     const double end_s = now_s() + seconds;
     double start_s = now_s();
-    while (start_s < end_s && serve_round(balls->at(rounds_ns.size() % balls->size()).hits, end_s)) {
+    while (start_s < end_s && play_round(*balls, rounds_ns.size(), 0, [&] { return now_s() > end_s; })) {
       const double now = now_s();
       rounds_ns.push_back((now - std::exchange(start_s, now)) * 1e9 / (2 * trips_per_round));
     }
