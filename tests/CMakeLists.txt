@@ -1,6 +1,6 @@
 include_directories("${CMAKE_CURRENT_SOURCE_DIR}")
 
-add_library(test_support STATIC fuzz/targets.cpp fuzz/event_targets.cpp fuzz/document_targets.cpp)
+add_library(test_support STATIC fuzz/targets.cpp fuzz/event_targets.cpp fuzz/document_targets.cpp fuzz/data_targets.cpp)
 target_link_libraries(test_support PUBLIC whystall_cli)
 set_target_properties(test_support PROPERTIES UNITY_BUILD ${WHYSTALL_UNITY})
 
@@ -36,6 +36,10 @@ target_include_directories(threaded PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJE
 target_compile_options(threaded PRIVATE -O1 -fsanitize=thread)
 target_link_libraries(threaded PRIVATE fmt::fmt Threads::Threads -fsanitize=thread)
 
+add_executable(name_accesses support/name_accesses.cpp)
+target_compile_options(name_accesses PRIVATE -O0)
+target_link_libraries(name_accesses PRIVATE whystall_cli)
+
 add_subdirectory(programs)
 add_library(simulated_pmu SHARED simulation/simulated_pmu.cpp simulation/preload.cpp)
 
@@ -47,7 +51,7 @@ foreach(path IN LISTS end_to_end_tests)
   set_tests_properties(end_to_end.${name} PROPERTIES ENVIRONMENT "WHYSTALL_BUILD=${PROJECT_BINARY_DIR}"
                        TIMEOUT 900)
   # These sample live programs, which must have the CPUs to themselves.
-  if(name MATCHES "causes|instructions|programs|transparency|compare|doctor|harmless|html|library|recording|monitor|mpi|stress")
+  if(name MATCHES "causes|data_names|instructions|programs|transparency|compare|doctor|harmless|html|library|recording|monitor|mpi|stress")
     set_tests_properties(end_to_end.${name} PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()

@@ -50,15 +50,19 @@ Estimate charged(std::initializer_list<std::pair<Blame, double>> shares) {
   return estimate;
 }
 
+std::vector<Hotspot> spots_in(const Profile& profile, const Estimate& estimate, const Times& time) {
+  CodeMap code{profile};
+  return hotspots_of(profile, code, estimate, Structures{profile, {}, estimate, time}, time);
+}
+
 TEST(Hotspots, AreByLineAndCauseWithTheLargestFirst) {
   const Profile profile = small_program();
-  CodeMap code{profile};
   const Estimate estimate = charged({{{in_work(4), Cause::memory}, 0.3},
                                      {{in_work(5), Cause::memory}, 0.2},
                                      {{in_work(5), Cause::branch}, 0.1},
                                      {{in_work(9), Cause::memory}, 0.4}});
   std::vector<std::tuple<std::string, Cause, long>> found;
-  for (const Hotspot& spot : hotspots_of(profile, code, estimate, {2, 2})) {
+  for (const Hotspot& spot : spots_in(profile, estimate, {2, 2})) {
     found.emplace_back(spot.source, spot.cause, std::lround(spot.percent));
     EXPECT_EQ(spot.instruction, "nop");
     EXPECT_DOUBLE_EQ(spot.seconds, spot.percent / 50);
@@ -69,9 +73,8 @@ TEST(Hotspots, AreByLineAndCauseWithTheLargestFirst) {
 
 TEST(Hotspots, SmallLinesOfAFunctionBecomeOne) {
   const Profile profile = small_program();
-  CodeMap code{profile};
   const std::vector<Hotspot> spots =
-      hotspots_of(profile, code, charged({{{in_work(0), Cause::l1}, 0.004}, {{in_work(2), Cause::l1}, 0.004}}), {1, 1});
+      spots_in(profile, charged({{{in_work(0), Cause::l1}, 0.004}, {{in_work(2), Cause::l1}, 0.004}}), {1, 1});
   ASSERT_EQ(spots.size(), 1U);
   EXPECT_TRUE(spots[0].diffuse);
   EXPECT_DOUBLE_EQ(spots[0].seconds, 0.008);
@@ -81,8 +84,7 @@ TEST(Hotspots, InALibraryNameTheirCallersByTime) {
   Profile profile = small_program();
   add_stack(profile, {in_main, in_memcpy}, Activity::user, 0.25);
   add_stack(profile, {in_main, in_helper, in_memcpy + 64, in_memcpy}, Activity::user, 0.75);
-  CodeMap code{profile};
-  const Hotspot spot = hotspots_of(profile, code, charged({{{in_memcpy, Cause::memory}, 1}}), {1, 1}).at(0);
+  const Hotspot spot = spots_in(profile, charged({{{in_memcpy, Cause::memory}, 1}}), {1, 1}).at(0);
   EXPECT_EQ(spot.frame.function, "memcpy");
   ASSERT_EQ(spot.callers.size(), 2U);
   EXPECT_EQ(std::pair(spot.callers[0].frame.line, spot.callers[0].percent), std::pair(30, 75.0));
@@ -92,9 +94,8 @@ TEST(Hotspots, InALibraryNameTheirCallersByTime) {
 TEST(Hotspots, KernelTimeGoesToTheCallingLineOnceItIsNotable) {
   Profile profile = small_program();
   add_stack(profile, {in_main, in_helper, in_memcpy}, Activity::page_fault, 0.1);
-  CodeMap code{profile};
-  EXPECT_TRUE(hotspots_of(profile, code, {}, {1, 0.9, 0.1}).empty());
-  const Hotspot spot = hotspots_of(profile, code, {}, {1, 0.4, 0.6}).at(0);
+  EXPECT_TRUE(spots_in(profile, {}, {1, 0.9, 0.1}).empty());
+  const Hotspot spot = spots_in(profile, {}, {1, 0.4, 0.6}).at(0);
   EXPECT_EQ(std::tuple(spot.source, spot.observed.situation, spot.observed.call),
             std::tuple("line 30", "page-faults", "memcpy"));
   EXPECT_DOUBLE_EQ(spot.percent, 60);

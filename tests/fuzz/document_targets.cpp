@@ -75,6 +75,9 @@ constexpr std::string_view sampled_recording =
     R"("pace":{"by_register":1e7,"by_variable":2e7,"clock_hz":3e9,"nops":2}}],)"
     R"("call_tree":[[0,"0:0"],[0,"1:1"],[1,"1:3"]],"stacks":[[2,"user","",1],[1,"io","read",1],)"
     R"([1,"system-calls","write",0.2,16],[2,"page-faults","",0.1]],"paging":{"faults":9000,"resident_bytes":4096},)"
+    R"("mappings":[[1,"0x0","0x9000000","/m","0x1","0x0"]],"touches":[[[1,2],0,"1:0","0x40",8,true]],)"
+    R"("data":{"types":[["n",24,[["a","c",0,1,1],["b","n*",8,8,8]]]],"accesses":[["1:0",["p",0,["b"],8,"n*",0]]],)"
+    R"("arguments":[["1:1",["m",null,[],null,"mutex",40]]],"routes":[["1:0",[[[0,1],90]]]],"distances":[[[0,1],21]]},)"
     R"("intervals":{"width_s":1,"slices":[[0,{"samples":[["1:3",[1,900]]]}]]},"regions":[[1,{"lineage":["a"],"calls":1}]]}})";
 constexpr std::string_view counted_recording =
     R"({"recording":1,"runs":1,"counts":{"runs":1,"core_types":["cpu"],"counters":[{"name":"a"}],"trees":[{"is_tree":true,"metrics":[)"
@@ -97,7 +100,9 @@ constexpr auto document_targets = std::to_array<FuzzTarget>({
      R"({"schema":1,"method":"sampled","rank":1,"time":{"elapsed_s":1,"user_s":1},"verdict":{"text":"a"},"parts":[{"kind":"region"}],)"
      R"("breakdown":[{"name":"memory","level":1,"percent":50,"unit":"%"}],"hotspots":[{"seconds":1,"percent":9,"frames":[{"line":1}]}],)"
      R"("diagnoses":[{"mechanism":"tlb","line":1,"evidence":{"a":1},"gain":{"percent":9,"seconds":1}},{"gain":{"percent":5},"overlaps":0}],)"
-     R"("counts":[{"event":"a","value":1}],"job":null,"stacks":[{"frames":["f"],"seconds":1}]})"},
+     R"("data":[{"type":"n","percent":20,"record_bytes":80,"accesses":[{"line":1}],"layout":[{"name":"a","offset":70,"bytes":8,"hot":true}],)"
+    R"("proposal":{"change":"split","bytes":8,"fields":[{"name":"a","bytes":8}]},"gain":{"percent":5}}],)"
+    R"("counts":[{"event":"a","value":1}],"job":null,"stacks":[{"frames":["f"],"seconds":1}]})"},
     {"sampled recordings", saved_files, sampled_recording},
     {"counted recordings", saved_files, counted_recording},
     {"compressed files",

@@ -2,6 +2,7 @@
 
 #include "base/numbers.hpp"
 #include "diagnose/conclude.hpp"
+#include "fuzz/data_targets.hpp"
 #include "fuzz/targets.hpp"
 #include "model/saved.hpp"
 
@@ -31,6 +32,11 @@ TEST(FuzzTargets, SeedsOfRecordingsReachTheAnalysis) {
     ASSERT_TRUE(saved) << saved.problem().cause;
     EXPECT_EQ(conclude(std::get<Recording>(*saved)).verdict.cause, cause) << target;
   }
+}
+
+TEST(FuzzTargets, CircularTypesLoseOnlyTheirOwnFields) {
+  const std::vector<std::string> names = names_with_dwarf(std::ranges::find(fuzz_targets(), "DWARF", &FuzzTarget::name)->seed);
+  EXPECT_EQ(names, (std::vector<std::string>{"p next", "p->next key", "q ", "r ", "u "}));
 }
 
 TEST(FuzzTargets, SurviveMutatedSeeds) {

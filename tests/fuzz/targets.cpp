@@ -38,6 +38,8 @@ void task_files(std::string_view input) {
 
 void maps(std::string_view input) {
   for (const Mapping& mapping : parse_maps(input, 1)) require(mapping.start < mapping.end);
+  const DataMappings data = parse_data_maps(input, 1);
+  for (const DataMapping& mapping : data) require(mapping_at(data, 1, mapping.start) == &mapping);
 }
 
 void perf_records(std::string_view input) {
@@ -98,7 +100,7 @@ constexpr auto basic_targets = std::to_array<FuzzTarget>({
     {"text", text, "plain \xE2\x96\x88 \xE6\x97\xA5\xE6\x9C\xAC \x1B[31m and more words"},
     {"records", records, "# note\na: 1\n  more\n\nb: 2\n"},
     {"task files", task_files, "1 (a) b) R 2 3 4 5 6 64 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27"},
-    {"maps", maps, "1000-2000 r-xp 00001000 08:01 42   /a b (deleted)\n"},
+    {"maps", maps, "1000-2000 r-xp 00001000 08:01 42   /a b (deleted)\n2000-3000 rw-s 00000000 00:01 7\n"},
     {"perf records", perf_records,
      "\1\0\0\0\0\0\0\0\1\0\0\0\1\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\10\0\0\0\0\0\0\0stack...\10\0\0\0\0\0\0\0"sv},
     {"perf map", perf_map, "1000 10 first\n0x1004 20 second one\n"},
@@ -116,6 +118,7 @@ std::span<const FuzzTarget> fuzz_targets() {
     std::vector<FuzzTarget> both{basic_targets.begin(), basic_targets.end()};
     for (const FuzzTarget& target : event_fuzz_targets()) both.push_back(target);
     for (const FuzzTarget& target : document_fuzz_targets()) both.push_back(target);
+    for (const FuzzTarget& target : data_fuzz_targets()) both.push_back(target);
     return both;
   }();
   return all;

@@ -118,8 +118,17 @@ struct VariableScope {
   bool is_own = false;
 };
 
+// libdw's own dwarf_decl_file aborts on a split unit.
 bool is_own_function(Dwarf_Die& function) {
-  const char* file = dwarf_decl_file(&function);
+  Dwarf_Attribute declared;
+  Dwarf_Word number = 0;
+  Dwarf_Die unit;
+  Dwarf_Files* files = nullptr;
+  if (dwarf_formudata(dwarf_attr_integrate(&function, DW_AT_decl_file, &declared), &number) != 0 ||
+      dwarf_cu_die(declared.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr ||
+      dwarf_getsrcfiles(&unit, &files, nullptr) != 0)
+    return true;
+  const char* file = dwarf_filesrc(files, static_cast<std::size_t>(number), nullptr, nullptr);
   return file == nullptr || !is_system_header(file);
 }
 

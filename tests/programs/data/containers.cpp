@@ -172,7 +172,7 @@ using Prices = std::map<std::uint64_t, Price>;
   std::uint64_t found = 0;
   for (std::size_t i = 0; i < count; ++i) {
     const std::uint64_t article = scatter(seed + i, prices.size());
-    found += prices.count(article);  // names map: prices _Rb_tree_node -
+    found += prices.count(article);  // names map: prices _Rb_tree_node_base -
   }
   return found;
 }
