@@ -35,6 +35,7 @@ struct BusyLine {
   LineUse use{};
   std::map<CodeAddress, LineUse> sites{};
   std::set<u32> periods{};  // of its samples
+  std::set<u32> written_periods{};
 
   [[nodiscard]] bool is_written() const { return use.writes >= (trace ? fewest_accesses : fewest_sampled) / 2; }
 };
@@ -76,15 +77,37 @@ std::map<u64, BusyLine> busy_lines_of(const DecodedTrace& trace, ThreadId id, st
 using LineUsers = std::map<LineKey, std::vector<BusyLine>>;
 using ThreadPairs = std::set<std::pair<ThreadId, ThreadId>>;
 
+// A sample is taken to follow the instruction before it. The traces show where the code jumps past that instead.
+bool is_jumped_past(CodeAddress site, const std::set<CodeAddress>& traced) {
+  constexpr u64 longest_instruction = 15;
+  const auto next = traced.lower_bound(site);
+  return next != traced.end() && *next != site &&
+         static_cast<u64>(*next) - static_cast<u64>(site) <= longest_instruction;
+}
+
+// The periods of the samples that lie in a trace's stretch of time. Those of a long run are thinned out.
+bool has_period_near(const std::set<u32>& periods, const Trace& trace) {
+  const double slack_s = std::max(2 * touch_period_s, 0.05 * trace.time_s);
+  const auto first = std::ranges::find_if(
+      periods, [&](u32 each) { return each * touch_period_s >= trace.time_s - trace.weight_s - slack_s; });
+  return first != periods.end() && *first * touch_period_s <= trace.time_s + slack_s;
+}
+
 LineUsers sampled_users(const Evidence& evidence) {
+  std::set<CodeAddress> traced;
+  for (const Trace& trace : evidence.touches.empty() ? std::span<const Trace>{} : evidence.traces) {
+    for (const Site& site : trace.sites) traced.insert(site.address);
+  }
   std::map<std::pair<ThreadId, u64>, BusyLine> lines;
   for (const Touch& touch : evidence.touches) {
+    if (is_jumped_past(touch.site, traced) && !evidence.samples.contains(touch.site)) continue;
     const u64 line = touch.address / line_bytes;
     BusyLine& busy = lines.try_emplace({touch.id, line}, BusyLine{touch.id, {}, line}).first->second;
     const LineUse use = use_by({.size = touch.bytes, .reads = !touch.writes, .writes = touch.writes}, touch.address);
     busy.use.add(use);
     busy.sites[touch.site].add(use);
     busy.periods.insert(touch.period);
+    if (touch.writes) busy.written_periods.insert(touch.period);
   }
   LineUsers users;
   for (auto& [key, busy] : lines) {
@@ -187,9 +210,10 @@ std::vector<Rivals> mark_shared_lines(const Evidence& evidence, std::vector<Deco
     for (const BusyLine& own : all) {
       for (const BusyLine& other : own.trace ? std::span{all} : std::span<const BusyLine>{}) {
         const std::size_t trace = own.trace.value_or(0);
-        const std::size_t theirs = other.trace.value_or(trace);
         const bool is_near =
-            std::max(trace, theirs) - std::min(trace, theirs) <= std::max(nearby_traces, threads.size());
+            other.trace ? std::max(trace, *other.trace) - std::min(trace, *other.trace) <=
+                              std::max(nearby_traces, threads.size())
+                        : has_period_near(own.is_written() ? other.periods : other.written_periods, traces[trace]);
         if (!is_near || (!own.is_written() && !other.is_written()) || !concurrent.contains({own.id, other.id}))
           continue;
         add_rival(rivals[trace].by_line[own.line], other);

@@ -132,7 +132,12 @@ void ProfileBuilder::note_data_address(const DecodedSite& access, const Sample& 
   const bool is_exact = !access.instruction.writes.contains(memory.base) && !memory.advances_base &&
                         access.instruction.work != Work::prefetch;
   if (is_exact) touches_.add({sample.id, 0, access.address, address, memory.size, memory.writes});
-  const bool is_plausible = address >= lowest_mapping && address >> offset_bits == 0;
+  // What was loaded may be a mere number.
+  const DataMappings& mappings = profile.evidence.mappings;
+  const bool is_unmapped = !is_exact &&
+                           std::ranges::binary_search(mappings, sample.id.process, {}, &DataMapping::process) &&
+                           mapping_at(mappings, sample.id.process, address) == nullptr;
+  const bool is_plausible = address >= lowest_mapping && address >> offset_bits == 0 && !is_unmapped;
   if (is_plausible &&
       (profile.evidence.addresses.size() < most_data_sites || profile.evidence.addresses.contains(access.address))) {
     profile.evidence.addresses[access.address].add({sample.id.process, address});

@@ -7,7 +7,6 @@
 namespace whystall {
 namespace {
 
-constexpr double touch_period_s = 0.1;
 constexpr double least_busy_cpus = 1.2;
 constexpr int fewest_touches = 2;  // of one line by one thread in a period
 constexpr std::size_t most_touches = 4096;

@@ -279,6 +279,9 @@ void name_lock_rows(const std::vector<Diagnosis>& diagnoses, std::vector<DataRow
   if (std::ranges::count_if(diagnoses, is_lock) != 1 || !lock->data) return;
   for (DataRow& row : rows) {
     if (row.accesses.empty() || !is_lock_routine(row.accesses[0].frames.back().function)) continue;
+    if (!row.use.is_shared && row.accesses[0].memory_s > row.accesses[0].seconds / 2 && !row.use.type.empty() &&
+        row.use.bytes > 4 * kib)
+      continue;  // misses of its own
     row.use = *lock->data;
     row.layout.clear();
   }

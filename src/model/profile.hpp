@@ -49,10 +49,12 @@ struct DataAddress {
 // For each load or store, a random few of the addresses that it touched during the whole run.
 using SeenAddresses = std::map<CodeAddress, Reservoir<DataAddress, 48>>;
 
+constexpr double touch_period_s = 0.1;
+
 // An access that a sample found a thread waiting for, while other threads ran too.
 struct Touch {
   ThreadId id;
-  u32 period = 0;  // counts tenths of a second
+  u32 period = 0;
   CodeAddress site{};
   u64 address = 0;
   u8 bytes = 0;

@@ -39,24 +39,24 @@ void add_ranges(Dwarf_Die& die, std::vector<DieRange>& ranges) {
 }
 
 // A function may lie inside any scope, even inside another function, as a lambda does.
-void add_functions(Dwarf_Die& scope, int depth, std::vector<DieRange>& ranges) {
+void add_functions(Dwarf_Die& scope, int depth, DieWalk& walk, std::vector<DieRange>& ranges) {
   constexpr std::array nesting{DW_TAG_subprogram,     DW_TAG_namespace,        DW_TAG_module,       DW_TAG_class_type,
                                DW_TAG_structure_type, DW_TAG_enumeration_type, DW_TAG_lexical_block};
-  each_child(scope, [&](Dwarf_Die& child) {
+  walk.each_new_child(scope, [&](Dwarf_Die& child) {
     const int tag = dwarf_tag(&child);
     if (tag == DW_TAG_subprogram) add_ranges(child, ranges);
-    if (depth < deepest_nesting && std::ranges::count(nesting, tag) > 0) add_functions(child, depth + 1, ranges);
+    if (depth < deepest_nesting && std::ranges::count(nesting, tag) > 0) add_functions(child, depth + 1, walk, ranges);
   });
 }
 
 // Adds the inlined calls that hold `address`, outermost first.
-void add_inlined(Dwarf_Die scope, u64 address, int depth, std::vector<Dwarf_Die>& scopes) {
+void add_inlined(Dwarf_Die scope, u64 address, int depth, DieWalk& walk, std::vector<Dwarf_Die>& scopes) {
   const std::size_t known = scopes.size();
-  each_child(scope, [&](Dwarf_Die& child) {
+  walk.each_new_child(scope, [&](Dwarf_Die& child) {
     if (scopes.size() > known || depth > deepest_nesting) return;
     const int tag = dwarf_tag(&child);
     if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&child, address) > 0) scopes.push_back(child);
-    if (scopes.size() > known || tag == DW_TAG_lexical_block) add_inlined(child, address, depth + 1, scopes);
+    if (scopes.size() > known || tag == DW_TAG_lexical_block) add_inlined(child, address, depth + 1, walk, scopes);
   });
 }
 
@@ -81,7 +81,8 @@ std::vector<Frame> frames_in(Dwarf_Die& unit, const std::optional<Dwarf_Die>& fu
   }
   if (!function) return {place};
   std::vector<Dwarf_Die> scopes{*function};
-  add_inlined(*function, address, 0, scopes);
+  DieWalk walk;
+  add_inlined(*function, address, 0, walk, scopes);
   Dwarf_Files* files = nullptr;
   dwarf_getsrcfiles(&unit, &files, nullptr);
   std::vector<Frame> frames;
@@ -146,8 +147,8 @@ std::optional<Dwarf_Die> DebugInfo::function_die_at(u64 address) {
   const auto [functions, is_new] = functions_by_unit_.try_emplace(dwarf_dieoffset(&*unit));
   if (is_new) {
     std::optional<Dwarf_Die> entries = entries_of(*unit);
-    if (entries)
-      add_functions(*entries, 0, functions->second);
+    if (DieWalk walk; entries)
+      add_functions(*entries, 0, walk, functions->second);
     else
       problem_ = Problem{fmt::format("inlined functions in {} have their callers' names", file_name(path_)),
                          "it was built with -gsplit-dwarf, and a .dwo file is missing",

@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -43,6 +44,23 @@ void each_child(Dwarf_Die& parent, Visit visit) {
   Dwarf_Die child;
   for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) visit(child);
 }
+
+// For a walk down the tree. A damaged sibling link can lead to an entry again, which would double the work at each
+// level.
+class DieWalk {
+ public:
+  template <class Visit>
+  void each_new_child(Dwarf_Die& parent, Visit visit) {
+    each_child(parent, [&](Dwarf_Die& child) {
+      if (!std::less{}(last_, child.addr)) return;
+      last_ = child.addr;
+      visit(child);
+    });
+  }
+
+ private:
+  void* last_ = nullptr;
+};
 
 // With -gsplit-dwarf a unit is only a skeleton with the line table. Its entries are in a .dwo file, which may be
 // missing.

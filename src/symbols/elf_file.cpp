@@ -131,6 +131,11 @@ bool ElfFile::defines_or_needs(std::initializer_list<std::string_view> names) co
   return found;
 }
 
+bool ElfFile::has_fixed_addresses() const {
+  GElf_Ehdr header;
+  return gelf_getehdr(handle(), &header) != nullptr && header.e_type == ET_EXEC;
+}
+
 bool ElfFile::has_section(std::string_view name) const {
   std::size_t names = 0;
   bool found = false;

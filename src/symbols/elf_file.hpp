@@ -36,6 +36,7 @@ class ElfFile {
   [[nodiscard]] std::optional<u64> address_in_got(u64 entry) const;
   // Whether it defines one of these symbols, or cannot load without it.
   [[nodiscard]] bool defines_or_needs(std::initializer_list<std::string_view> names) const;
+  [[nodiscard]] bool has_fixed_addresses() const;
   [[nodiscard]] bool has_section(std::string_view name) const;
   [[nodiscard]] std::string build_id() const;  // in hex; empty if it has none
   [[nodiscard]] Elf* handle() const { return elf_.get(); }

@@ -44,6 +44,12 @@ TEST(Layouts, EachChangeByHand) {
   EXPECT_EQ(offsets_text(padded_layout(type, fields, std::array{1, 0, 1, 2, 0})), "a0 b8 c16 d64 e72 128");
 }
 
+TEST(Layouts, AlignmentThatWasAskedForIsNoHole) {
+  SampleRecord record = record_of_sizes({1, 8, 1});
+  record.type.bytes = 64;
+  EXPECT_EQ(offsets_text(packed_layout(record.type, record.fields)), "a0 b8 c16 64");
+}
+
 TEST(Layouts, PackingKeepsEveryFieldAlignedAndNeverGrows) {
   EXPECT_TRUE(rc::check([] {
     const auto [type, fields] =

@@ -21,14 +21,15 @@ ProgramData routes_on(std::string_view machine, int cpu) {
   const auto load = [](u64 start, Reach reach) {
     return LoopLine{{0x48, 0x8B, 0x07}, [=](u64 turn) { return start + 64 * turn; }, {.data = reach}};
   };
-  PlacementMeter meter{*parse_machine_file("/proc/cpuinfo\t\n" + std::string{machine}), [](pid_t /*thread*/, std::span<const u64> addresses) {
+  PlacementMeter meter{*parse_machine_file("/proc/cpuinfo\t\n" + std::string{machine}),
+                       [](pid_t /*thread*/, std::span<const u64> addresses) {
                          std::vector<int> nodes;
                          for (const u64 each : addresses) nodes.push_back(each < 3 * mib ? 0 : -ENOENT);
                          return nodes;
                        }};
   ProgramData data;
-  meter.add_routes(trace_of_loop({load(mib, Reach::beyond), load(2 * mib, Reach::l1), load(3 * mib, Reach::beyond)}, 20),
-                   cpu, data);
+  meter.add_routes(
+      trace_of_loop({load(mib, Reach::beyond), load(2 * mib, Reach::l1), load(3 * mib, Reach::beyond)}, 20), cpu, data);
   return data;
 }
 

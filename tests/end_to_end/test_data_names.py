@@ -74,6 +74,28 @@ class Names(Case):
                  for section in (".debug_info", ".debug_abbrev", ".debug_loclists") for seed in range(15)]
         self.assertGreater(sum(0 < len(each) < len(whole) for each in found), 10)
 
+    def test_siblings_that_lead_into_their_own_children_end(self):
+        # Namespaces 60 deep, each of which names its first child as its sibling.
+        (self.folder / "nested.s").write_text("""
+            .section .debug_abbrev
+            abbreviations: .byte 1, 0x11, 1, 0, 0,  2, 0x39, 1, 0x01, 0x13, 0, 0,  0
+            .section .debug_info
+            unit: .long end - unit - 4; .short 4; .long abbreviations; .byte 8, 1
+            .rept 60; .byte 2; .long . + 4 - unit; .endr
+            .fill 61
+            end: .section .note.GNU-stack\n""")
+        (self.folder / "user.c").write_text("struct hidden; long peek(struct hidden* h) { return *(long*)h; } int main() {}")
+        subprocess.run(["gcc", "-O2", "-g", "user.c", "nested.s"], cwd=self.folder, check=True)
+        self.assertEqual(self.names(self.folder / "a.out", "user.c"), {("1", "h", "hidden", "")})
+
+    def test_a_declared_record_is_found_in_its_own_namespace(self):
+        (self.folder / "types.cpp").write_text("namespace a { struct Node { long left; }; Node one; }\n"
+                                               "namespace b { struct Node { long key; }; Node two; } int main() {}")
+        (self.folder / "user.cpp").write_text("namespace b { struct Node; } long peek(b::Node* n) { return *(long*)n; }\n"
+                                              "namespace c { struct Node; } long peek(c::Node* n) { return *(long*)n + 1; }")
+        subprocess.run(["g++", "-O2", "-g", "types.cpp", "user.cpp"], cwd=self.folder, check=True)
+        self.assertEqual(self.names(self.folder / "a.out", "user.cpp"), {("1", "n", "Node", "key"), ("2", "n", "Node", "")})
+
     @needs_timer
     @needs_x86
     def test_a_live_run_names_the_one_load_of_three_that_misses(self):

@@ -16,29 +16,29 @@ using namespace std::string_view_literals;
 
 // An entry starts with one of these numbers. A reference is one byte, and counts from the start of the unit.
 constexpr std::string_view abbreviations =
-    "\1\x11\1\x11\1\x12\x0B\0\0"              // unit: address, length
-    "\2\x2E\1\x11\1\x12\x0B\x40\x18\0\0"      // function: address, length, frame base
-    "\3\5\0\3\x08\x49\x11\2\x18\0\0"          // parameter: name, type, location
-    "\4\x0F\0\x49\x11\0\0"                    // pointer: type
-    "\5\x13\1\3\x08\x0B\x0B\0\0"              // struct: name, size
-    "\6\x0D\0\3\x08\x49\x11\x38\x0B\0\0"      // member: name, type, offset
-    "\7\x24\0\3\x08\x0B\x0B\0\0"              // scalar: name, size
-    "\x08\x16\0\3\x08\x49\x11\0\0"            // typedef: name, type
-    "\x09\1\1\x49\x11\0\0"                    // array: type
-    "\x0A\x21\0\x37\x0B\0\0"                  // its dimension: count
-    "\x0B\x17\1\x0B\x0B\0\0"                  // union: size
+    "\1\x11\1\x11\1\x12\x0B\0\0"                 // unit: address, length
+    "\2\x2E\1\x11\1\x12\x0B\x40\x18\0\0"         // function: address, length, frame base
+    "\3\5\0\3\x08\x49\x11\2\x18\0\0"             // parameter: name, type, location
+    "\4\x0F\0\x49\x11\0\0"                       // pointer: type
+    "\5\x13\1\3\x08\x0B\x0B\0\0"                 // struct: name, size
+    "\6\x0D\0\3\x08\x49\x11\x38\x0B\0\0"         // member: name, type, offset
+    "\7\x24\0\3\x08\x0B\x0B\0\0"                 // scalar: name, size
+    "\x08\x16\0\3\x08\x49\x11\0\0"               // typedef: name, type
+    "\x09\1\1\x49\x11\0\0"                       // array: type
+    "\x0A\x21\0\x37\x0B\0\0"                     // its dimension: count
+    "\x0B\x17\1\x0B\x0B\0\0"                     // union: size
     "\x0C\x1D\1\x31\x11\x11\1\x12\x0B\0\0\0"sv;  // inlined call: origin, address, length
 
 // All but `p` have a type that goes round in a circle.
 constexpr std::string_view circular_entries =
     "\1\0\x10\0\0\0\0\0\0\x40"
-    "\7int\0\x08"                                // at 21
+    "\7int\0\x08"                                  // at 21
     "\5node\0\x10\6key\0\x15\0\6next\0\x32\x08\0"  // at 27: struct node { int key; node* next; }
-    "\4\x1B"                                     // at 50: node*
-    "\x08t\0\x34"                                // at 52: typedef t t
-    "\x09\x38\x0A\4\0"                           // at 56: an array of itself
-    "\5s\0\x08\6s\0\x3D\0\0"                     // at 61: struct s { s s; }
-    "\4\x34\4\x38\4\x3D"                         // at 71, 73 and 75: pointers to those three
+    "\4\x1B"                                       // at 50: node*
+    "\x08t\0\x34"                                  // at 52: typedef t t
+    "\x09\x38\x0A\4\0"                             // at 56: an array of itself
+    "\5s\0\x08\6s\0\x3D\0\0"                       // at 61: struct s { s s; }
+    "\4\x34\4\x38\4\x3D"                           // at 71, 73 and 75: pointers to those three
     "\2\0\x10\0\0\0\0\0\0\x40\1\x9C"
     "\3p\0\x32\1\x55\3q\0\x47\1\x54\3r\0\x49\1\x51\3u\0\x4B\1\x52\0\0"sv;  // in rdi, rsi, rdx and rcx
 
@@ -63,8 +63,19 @@ std::string elf_with_entries(std::string_view entries) {
   add(1, SHT_PROGBITS, abbreviations);
   add(15, SHT_PROGBITS, unit);
   const Elf64_Ehdr header{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-                          ET_EXEC, EM_X86_64, EV_CURRENT, 0, 0, sizeof header + body.size(), 0, sizeof header, 0, 0,
-                          sizeof(Elf64_Shdr), 4, 1};
+                          ET_EXEC,
+                          EM_X86_64,
+                          EV_CURRENT,
+                          0,
+                          0,
+                          sizeof header + body.size(),
+                          0,
+                          sizeof header,
+                          0,
+                          0,
+                          sizeof(Elf64_Shdr),
+                          4,
+                          1};
   return raw(header) + body + headers;
 }
 
@@ -82,7 +93,8 @@ void value_flow(std::string_view input) {
 constexpr auto data_targets = std::to_array<FuzzTarget>({
     {"DWARF", [](std::string_view input) { require(names_with_dwarf(input).size() == 5); }, circular_entries},
     {"x86-64 functions", value_flow,
-     "\x55\x48\x89\xE5\x48\x89\x7D\xF8\x48\x8B\x45\xF8\x48\x0F\xAF\xF2\x48\x0F\x44\xC1\x48\x8B\x04\xF0\x48\x83\xC6\x18\x75\xEA\xFF\xE0\xC3"},
+     "\x55\x48\x89\xE5\x48\x89\x7D\xF8\x48\x8B\x45\xF8\x48\x0F\xAF\xF2\x48\x0F\x44\xC1\x48\x8B\x04\xF0\x48\x83\xC6\x18"
+     "\x75\xEA\xFF\xE0\xC3"},
     {"arm64 functions", value_flow,
      "\xE0\x07\x01\xA9\xE3\x0F\x40\xF9\x20\x0C\x03\x9B\x02\x84\x41\xF8\x01\x18\x01\x8B\xA1\xFF\xFF\x54"},
 });

@@ -101,8 +101,8 @@ constexpr auto document_targets = std::to_array<FuzzTarget>({
      R"("breakdown":[{"name":"memory","level":1,"percent":50,"unit":"%"}],"hotspots":[{"seconds":1,"percent":9,"frames":[{"line":1}]}],)"
      R"("diagnoses":[{"mechanism":"tlb","line":1,"evidence":{"a":1},"gain":{"percent":9,"seconds":1}},{"gain":{"percent":5},"overlaps":0}],)"
      R"("data":[{"type":"n","percent":20,"record_bytes":80,"accesses":[{"line":1}],"layout":[{"name":"a","offset":70,"bytes":8,"hot":true}],)"
-    R"("proposal":{"change":"split","bytes":8,"fields":[{"name":"a","bytes":8}]},"gain":{"percent":5}}],)"
-    R"("counts":[{"event":"a","value":1}],"job":null,"stacks":[{"frames":["f"],"seconds":1}]})"},
+     R"("proposal":{"change":"split","bytes":8,"fields":[{"name":"a","bytes":8}]},"gain":{"percent":5}}],)"
+     R"("counts":[{"event":"a","value":1}],"job":null,"stacks":[{"frames":["f"],"seconds":1}]})"},
     {"sampled recordings", saved_files, sampled_recording},
     {"counted recordings", saved_files, counted_recording},
     {"compressed files",

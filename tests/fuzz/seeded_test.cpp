@@ -35,7 +35,8 @@ TEST(FuzzTargets, SeedsOfRecordingsReachTheAnalysis) {
 }
 
 TEST(FuzzTargets, CircularTypesLoseOnlyTheirOwnFields) {
-  const std::vector<std::string> names = names_with_dwarf(std::ranges::find(fuzz_targets(), "DWARF", &FuzzTarget::name)->seed);
+  const std::vector<std::string> names =
+      names_with_dwarf(std::ranges::find(fuzz_targets(), "DWARF", &FuzzTarget::name)->seed);
   EXPECT_EQ(names, (std::vector<std::string>{"p next", "p->next key", "q ", "r ", "u "}));
 }
 

@@ -33,7 +33,10 @@ TEST(ValueFlow, FollowsX86Addresses) {
     const char* expected;
   };
   const std::vector<Case> cases{
-      {"1: mov rax, [rdi+8]; add rdi, 24; jne 1", {0x48, 0x8B, 0x47, 8, 0x48, 0x83, 0xC7, 24, 0x75, 0xF6}, 0, "e7 + 8 + 24n"},
+      {"1: mov rax, [rdi+8]; add rdi, 24; jne 1",
+       {0x48, 0x8B, 0x47, 8, 0x48, 0x83, 0xC7, 24, 0x75, 0xF6},
+       0,
+       "e7 + 8 + 24n"},
       {"lea rax, [rsi+rsi*2]; mov rax, [rdi+rax*8+16]",
        {0x48, 0x8D, 0x04, 0x76, 0x48, 0x8B, 0x44, 0xC7, 16},
        1,
@@ -49,7 +52,8 @@ TEST(ValueFlow, FollowsX86Addresses) {
       {"call 0; mov rax, [rax]", {0xE8, 0, 0, 0, 0, 0x48, 0x8B, 0x00}, 1, "c0 + 0"},
       {"mov rax, [rip+9]", {0x48, 0x8B, 0x05, 9, 0, 0, 0}, 0, "a4112 + 0"},
   };
-  for (const Case& each : cases) EXPECT_EQ(address_in_flow(each.code, x86_decoder(), each.item), each.expected) << each.name;
+  for (const Case& each : cases)
+    EXPECT_EQ(address_in_flow(each.code, x86_decoder(), each.item), each.expected) << each.name;
 }
 
 TEST(ValueFlow, FollowsArm64Addresses) {

@@ -16,12 +16,18 @@ TWINS = ["load-and-work hard", "load-and-work easy", "memchr hard", "memchr easy
 # The cases of bench/clinic, by the programs that bench/diagnoses.py builds of them.
 CLINIC = {
     "g++-O2": "ledger, stock-map, debtors, cache-keys, cache-keys fixed, shared-handles, metrics-lock, csv-export, tone-curve, "
-              "event-queue, tax-bands, frame-planes, rule-engine, decoy-unit-price",
+              "event-queue, tax-bands, frame-planes, rule-engine, decoy-unit-price, hot-fields, message-ring, one-tariff",
     "gcc-O2": "user-scores, audio-tracks, connection-pool, pen-trail, short-header, scrambler, wavetable, "
-              "level-meters, ascii-check",
+              "level-meters, ascii-check, padded-records, thread-sums",
     "gcc-O0": "edit-distance",
     "gfortran-O2": "row-order, ocean-layers, assumed-shape",
     "rustc-O2": "cash-flows, window-copies",
+}
+# The programs of tests/programs/data: how each is built, and its cases.
+DATA = {
+    "shapes": ("gcc -g shapes.c", "three moving rings"),
+    "stripped": ("gcc -s shapes.c", "moving"),
+    "threads": ("g++ -g threads.cpp", "mutex spin read-only in-turn processes sums"),
 }
 # The arguments of `whystall run`, with paths from the build folder.
 RUNS = {
@@ -39,10 +45,14 @@ RUNS = {
     **{"twin-" + twin.replace(" ", "-"): ["-D", "400", "bench/twins_tuning", *twin.split(), "420"] for twin in TWINS},
     **{"clinic-" + case.replace(" ", "-"): ["-D", "400", "clinic/" + program, *f"{case} slow".split()[:2], "0.5", "430"]
        for program, cases in CLINIC.items() for case in cases.split(", ")},
+    **{f"data-{program}-{case}": ["./data-" + program, case] for program, (_, cases) in DATA.items() for case in cases.split()},
 }
 
 
 def record(build: Path, name: str) -> None:
+    if name.startswith("data-"):
+        *compiler, source = DATA[name.split("-")[1]][0].split()
+        subprocess.run([*compiler, "-O2", HERE.parent / "programs/data" / source, "-o", build / RUNS[name][0]], check=True)
     with tempfile.TemporaryDirectory() as folder:
         whole = Path(folder, "run.whystall")
         subprocess.run(["./whystall", "run", "--method", "sampled", "--record", whole, *RUNS[name]], cwd=build, check=True,

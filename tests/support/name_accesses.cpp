@@ -1,5 +1,5 @@
-// name_accesses PROGRAM SOURCE: names every load and store of one source file without running it, so that the code of any
-// compiler, for either architecture, can be checked exactly. Each row has the line, variable, type and fields.
+// name_accesses PROGRAM SOURCE: names every load and store of one source file without running it, so that the code of
+// any compiler, for either architecture, can be checked exactly. Each row has the line, variable, type and fields.
 #include <elf.h>
 #include <fmt/format.h>
 

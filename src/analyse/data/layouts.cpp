@@ -46,6 +46,14 @@ NewLayout hot_first_layout(const DataLayout& type, std::span<const PlacedField> 
 }
 
 NewLayout packed_layout(const DataLayout& type, std::span<const PlacedField> fields) {
+  NewLayout plain{"reorder"};
+  u64 alignment = 1;
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    place(fields[i], type.fields[i].alignment, plain);
+    alignment = std::max(alignment, type.fields[i].alignment);
+  }
+  // Room that the fields do not explain was asked for, as by `alignas`, and no order removes it.
+  if (rounded_up(plain.bytes, alignment) != type.bytes) return {"reorder", type.bytes, {fields.begin(), fields.end()}};
   return by_rank("reorder", type, fields, [](const PlacedField& /*any*/) { return 0; });
 }
 

@@ -50,6 +50,25 @@ std::span<const Binding> Bindings::on(Unknown unknown) const {
   return found == by_unknown_.end() ? std::span<const Binding>{} : found->second;
 }
 
+// After `previous = cursor` both hold one value. But only the cursor held the values that were merged into it.
+const Binding* Bindings::best_for(Unknown unknown) const {
+  const std::vector<Linear> inputs =
+      flow_.provenance_of(unknown).kind == Provenance::Kind::merge ? flow_.merged_into(unknown) : std::vector<Linear>{};
+  const auto rank = [&](const Binding& each) {
+    const auto was_held = [&](const Linear& input) {
+      const std::optional<Unknown> value = input.sole();
+      return value && std::ranges::count(on(*value), each.variable, &Binding::variable) > 0;
+    };
+    return std::tuple{each.data.type != TypeId{}, each.data.is_own, std::ranges::count_if(inputs, was_held),
+                      each.is_from_merge};
+  };
+  const Binding* best = nullptr;
+  for (const Binding& each : on(unknown)) {
+    if (each.address.sole() && (best == nullptr || rank(each) > rank(*best))) best = &each;
+  }
+  return best;
+}
+
 bool Bindings::is_in_frame(const VariablePlace& place) const {
   const CallingConvention& convention = flow_.code().convention;
   const LocationStep& first = place.steps.front();
@@ -140,11 +159,13 @@ void Bindings::bind(const Place& held) {
     if (!address) continue;
     for (const Linear::Term& term : address->terms) {
       std::vector<Binding>& known = by_unknown_[term.unknown];
-      const bool is_known = std::ranges::any_of(known, [&](const Binding& each) {
+      auto same = std::ranges::find_if(known, [&](const Binding& each) {
         return each.variable == held.variable && each.address == *address && each.data.type == data->type;
       });
-      if (term.factor == 1 && !is_known && known.size() < most_bindings_on_one)
-        known.push_back({*address, *data, variable});
+      if (term.factor != 1 || (same == known.end() && known.size() == most_bindings_on_one)) continue;
+      if (same == known.end()) same = known.insert(same, {*address, *data, variable});
+      const Provenance from = flow_.provenance_of(term.unknown);
+      same->is_from_merge = same->is_from_merge || (from.kind == Provenance::Kind::merge && from.item == item);
     }
   }
 }

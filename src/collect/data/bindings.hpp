@@ -12,6 +12,7 @@ struct Binding {
   Linear address;
   Referent data;
   const LocalVariable* variable = nullptr;
+  bool is_from_merge = false;  // it holds where the value arises from a merge, as at the top of a loop
 };
 
 class Bindings {
@@ -24,6 +25,8 @@ class Bindings {
   [[nodiscard]] Language language() const { return function_.language; }
   // Those whose addresses are counted from an unknown; the outer scopes' first.
   [[nodiscard]] std::span<const Binding> on(Unknown unknown) const;
+  // Of those that are the unknown itself. Null if there is none.
+  [[nodiscard]] const Binding* best_for(Unknown unknown) const;
   // The variable in the stack frame that an item's access falls into.
   std::optional<Reached> in_frame(u32 item, const Linear& address, u64 bytes);
 

@@ -135,7 +135,7 @@ std::optional<Unknown> FunctionData::base_of(const Linear& value) {
 }
 
 std::optional<FunctionData::Pointer> FunctionData::pointer_in(const Linear& value) {
-  if (value.is_constant()) return in_global(value);
+  if (value.is_constant()) return module_.has_fixed_addresses() ? in_global(value) : std::nullopt;
   const std::optional<Unknown> base = base_of(value);
   if (!base) return std::nullopt;
   const Linear rest = (value - linear_of(*base)).blurred();
@@ -160,10 +160,7 @@ std::optional<FunctionData::Pointer> FunctionData::pointer_for(Unknown unknown) 
   }
   const std::size_t cycles_before = cycles_;
   std::optional<Pointer> found;
-  for (const Binding& each : bindings_.on(unknown)) {
-    const auto rank = [](const Referent& data) { return std::pair{data.type != TypeId{}, data.is_own}; };
-    if (each.address.sole() && (!found || rank(each.data) > rank(found->data))) found = {each.data};
-  }
+  if (const Binding* best = bindings_.best_for(unknown)) found = {best->data};
   // A pointer that walks a list has a name of its own. Other values are best known by where they come from.
   const bool is_named = found && is_clear(found->data);
   const bool is_merged = flow_.provenance_of(unknown).kind == Provenance::Kind::merge;

@@ -1,4 +1,6 @@
 // Threads spin or sleep in the function that takes a lock, because another holds it.
+#include <fmt/core.h>
+
 #include "diagnose/mechanisms/mechanisms.hpp"
 
 namespace whystall {
@@ -16,12 +18,16 @@ struct LockTime {
   std::map<CodeAddress, double> takers;  // without the calls that release it
 };
 
-// The functions that touch a line which other threads compete for.
-std::set<CodeAddress> contended_functions(const Examination& run) {
-  std::set<CodeAddress> functions;
+// The functions that touch a line which other threads compete for, each with its name for that line, or null.
+std::map<CodeAddress, const DataName*> contended_functions(const Examination& run) {
+  std::map<CodeAddress, const DataName*> functions;
   for (const TraceModel& model : run.models) {
     for (const SiteModel& site : model.rivals.by_line.empty() ? std::span<const SiteModel>{} : model.sites) {
-      if (site.behaviour.patterns[AccessPattern::shared] > 0) functions.insert(run.code.function_of(site.site.address));
+      if (site.behaviour.patterns[AccessPattern::shared] <= 0) continue;
+      const DataName*& name = functions[run.code.function_of(site.site.address)];
+      const auto found = run.profile.data.accesses.find(site.site.address);
+      if (found != run.profile.data.accesses.end() && (name == nullptr || site.site.instruction.work == Work::locked))
+        name = &found->second;
     }
   }
   return functions;
@@ -52,10 +58,28 @@ std::optional<CodeAddress> call_for_lock(const Examination& run, const std::vect
   return std::nullopt;
 }
 
-// By the lock's name, or for want of one by the function that takes it.
+// `inside` is the name that the function at `leaf` has for the contended line.
+const DataName* lock_name(const Examination& run, CodeAddress call, CodeAddress leaf, const DataName* inside) {
+  const DataName* argument = argument_of(run, call);
+  if (is_lock_type(argument)) return argument;
+  // After a tail call, the argument would be another function's.
+  if (run.code.locate(leaf).in_system_library || inside == nullptr) return nullptr;
+  // A function that takes a global lock may have no argument at all.
+  return argument != nullptr && inside->bytes == 0 ? argument : inside;
+}
+
+// Functions have their own names for one record, but a global has only one. A lock with no name goes by its taker.
+std::string lock_key(const Examination& run, CodeAddress call, const DataName* name) {
+  if (name != nullptr && name->type && !name->fields.empty())
+    return fmt::format("{} {}", name->bytes > 0 ? name->variable : run.profile.data.types.at(*name->type).name,
+                       name->fields[0]);
+  return name != nullptr && !name->variable.empty() ? name->variable
+                                                    : hex(static_cast<u64>(run.code.function_of(call)));
+}
+
 std::map<std::string, LockTime> lock_times(const Examination& run) {
   const CallTree& tree = run.profile.calls;
-  const std::set<CodeAddress> contended = contended_functions(run);
+  const std::map<CodeAddress, const DataName*> contended = contended_functions(run);
   std::map<std::string, LockTime> locks;
   for (const CallTree::Stack& stack : tree.stacks) {
     const bool is_user = stack.activity == Activity::user;
@@ -65,19 +89,14 @@ std::map<std::string, LockTime> lock_times(const Examination& run) {
     const std::vector<CodeAddress> calls = tree.frames_of(stack.leaf);
     const std::optional<CodeAddress> call = call_for_lock(run, calls);
     if (!call) continue;
-    // After a tail call, the argument would be another function's.
-    const DataName* name = argument_of(run, *call);
-    if (!is_lock_type(name) && run.code.locate(calls[0]).in_system_library) name = nullptr;
-    std::string key = hex(static_cast<u64>(run.code.function_of(*call)));
-    if (name != nullptr)
-      key = name->fields.empty() || !name->type ? name->variable
-                                                : run.profile.data.types.at(*name->type).name + " " + name->fields[0];
-    LockTime& lock = locks[key];
+    const auto inside = contended.find(run.code.function_of(calls[0]));
+    const DataName* name = lock_name(run, *call, calls[0], inside == contended.end() ? nullptr : inside->second);
+    LockTime& lock = locks[lock_key(run, *call, name)];
     const double seconds = stack.seconds * run.scale_of(stack.activity);
     (is_user ? lock.user_s : stack.activity == Activity::lock ? lock.asleep_s : lock.kernel_s) += seconds;
-    lock.is_contended = lock.is_contended || contended.contains(run.code.function_of(calls[0]));
-    lock.name = lock.name != nullptr ? lock.name : name;
+    lock.is_contended = lock.is_contended || inside != contended.end();
     lock.calls[*call] += seconds;
+    if (heaviest(lock.calls) == *call && name != nullptr) lock.name = name;
     const auto releases = [&](CodeAddress each) {
       return contains(run.paths.name_at(each), "unlock") || contains(run.paths.name_at(each), "wake");
     };
@@ -88,7 +107,7 @@ std::map<std::string, LockTime> lock_times(const Examination& run) {
 
 std::vector<SharingSide> waiting_lines(const Examination& run, const LockTime& lock) {
   std::vector<SharingSide> sides;
-  for (const auto& [call, seconds] : lock.calls) {
+  for (const auto& [call, seconds] : lock.takers.empty() ? lock.calls : lock.takers) {
     SharingSide side = side_at(run, call, lock.name);
     side.action = "waits";
     auto same =

@@ -5,6 +5,10 @@ namespace whystall {
 
 bool is_lock_routine(std::string_view name) {
   const std::string plain = lower(name);
+  // Those work under a lock, or need none.
+  if (std::ranges::any_of(std::array{"locked", "lockless", "lock_free", "lockfree"},
+                          [&](const char* part) { return contains(plain, part); }))
+    return false;
   return has_word("lock acquire", plain) || plain.starts_with("gomp_critical") ||
          std::ranges::any_of(std::array{"mutex", "_lock", "unlock", "::lock", "spinlock", "rwlock"},
                              [&](const char* part) { return contains(plain, part); });

@@ -27,7 +27,8 @@ struct Party {
   // A rare look at the other's field, as for a cached index, is not what the line is fought over.
   [[nodiscard]] LineUse usual() const {
     LineUse sum;
-    for (const auto& [site, each] : sites) sum.add(each.accesses >= 0.03 * use.accesses ? each : LineUse{});
+    for (const auto& [site, each] : sites)
+      sum.add(each.accesses >= 0.03 * use.accesses || each.writes > 0.03 * use.writes ? each : LineUse{});
     return sum;
   }
 };

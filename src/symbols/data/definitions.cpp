@@ -35,23 +35,39 @@ void Definitions::add_variable(Dwarf_Die& variable) {
   }
 }
 
-void Definitions::add_scope(Dwarf_Die& scope, int depth, bool with_functions) {
-  each_child(scope, [&](Dwarf_Die& child) {
+void Definitions::add_record(Dwarf_Die& record, Namespace in) {
+  if (dwarf_hasattr(&record, DW_AT_declaration) != 0) {
+    declared_records_[record.addr] = in;
+    return;
+  }
+  // GCC may define it outside its namespace.
+  if (const std::optional<Dwarf_Die> declaration = referred_by(record, DW_AT_specification)) {
+    const auto declared = declared_records_.find(declaration->addr);
+    if (declared == declared_records_.end()) return;
+    in = declared->second;
+  }
+  std::optional<Dwarf_Die>& known = records_.try_emplace({in, name_of(record)}, record).first->second;
+  const auto differs_in = [&](unsigned attribute) {
+    return number_of(*known, attribute) != number_of(record, attribute);
+  };
+  if (known && (differs_in(DW_AT_byte_size) || differs_in(DW_AT_decl_line))) known.reset();
+}
+
+void Definitions::add_scope(Dwarf_Die& scope, Namespace in, int depth, bool with_functions, DieWalk& walk) {
+  walk.each_new_child(scope, [&](Dwarf_Die& child) {
     const int tag = dwarf_tag(&child);
-    const bool is_record = tag == DW_TAG_structure_type || tag == DW_TAG_class_type;
     if (tag == DW_TAG_variable) add_variable(child);
-    if (is_record && dwarf_hasattr(&child, DW_AT_declaration) == 0) {
-      std::optional<Dwarf_Die>& known = records_.try_emplace(name_of(child), child).first->second;
-      if (known && dwarf_bytesize(&*known) != dwarf_bytesize(&child)) known.reset();
-    }
+    if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) add_record(child, in);
     const bool is_inner = tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_common_block ||
                           (with_functions && (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block));
-    if (is_inner && depth < deepest_nesting) add_scope(child, depth + 1, with_functions);
+    if (!is_inner || depth >= deepest_nesting) return;
+    const auto inner = namespaces_.try_emplace({in, name_of(child)}, static_cast<Namespace>(namespaces_.size() + 1));
+    add_scope(child, inner.first->second, depth + 1, with_functions, walk);
   });
 }
 
 void Definitions::add_unit(Dwarf_Die unit, bool with_functions) {
-  if (read_units_.insert({unit.cu, with_functions}).second) add_scope(unit, 0, with_functions);
+  if (DieWalk walk; read_units_.insert({unit.cu, with_functions}).second) add_scope(unit, 0, 0, with_functions, walk);
 }
 
 void Definitions::add_other_units() {
@@ -79,10 +95,13 @@ std::optional<Dwarf_Die> Definitions::variable(u64 address, std::string_view sym
   return found == variables_.end() ? std::nullopt : std::optional{found->second};
 }
 
-std::optional<Dwarf_Die> Definitions::record(std::string_view name) {
+std::optional<Dwarf_Die> Definitions::record(Dwarf_Die declaration) {
+  if (Dwarf_Die unit; dwarf_diecu(&declaration, &unit, nullptr, nullptr) != nullptr) add_unit(unit, false);
+  const auto declared = declared_records_.find(declaration.addr);
+  if (declared == declared_records_.end() || name_of(declaration).empty()) return std::nullopt;
   add_other_units();
-  const auto found = records_.find(name);
-  return found == records_.end() || name.empty() ? std::nullopt : found->second;
+  const auto found = records_.find({declared->second, name_of(declaration)});
+  return found == records_.end() ? std::nullopt : found->second;
 }
 
 }  // namespace whystall

@@ -15,12 +15,16 @@ class Definitions {
 
   // `user` is an entry of the unit that is searched first.
   std::optional<Dwarf_Die> variable(u64 address, std::string_view symbol, std::optional<Dwarf_Die> user);
-  // Nothing if records of different sizes have the name.
-  std::optional<Dwarf_Die> record(std::string_view name);
+  // Nothing if different records have its name, or if it is inside a class.
+  std::optional<Dwarf_Die> record(Dwarf_Die declaration);
 
  private:
+  using Namespace = u32;  // 0 is the global one
+  using QualifiedName = std::pair<Namespace, std::string_view>;
+
   void add_unit(Dwarf_Die unit, bool with_functions);
-  void add_scope(Dwarf_Die& scope, int depth, bool with_functions);
+  void add_scope(Dwarf_Die& scope, Namespace in, int depth, bool with_functions, DieWalk& walk);
+  void add_record(Dwarf_Die& record, Namespace in);
   void add_variable(Dwarf_Die& variable);
   void add_other_units();
 
@@ -29,7 +33,9 @@ class Definitions {
   bool has_other_units_ = false;
   std::map<u64, Dwarf_Die> variables_;
   std::map<std::pair<const void*, std::string_view>, Dwarf_Die> declared_;  // by unit and symbol
-  std::map<std::string_view, std::optional<Dwarf_Die>> records_;
+  std::map<QualifiedName, Namespace> namespaces_;
+  std::map<QualifiedName, std::optional<Dwarf_Die>> records_;
+  std::map<const void*, Namespace> declared_records_;
 };
 
 }  // namespace whystall

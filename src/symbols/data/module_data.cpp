@@ -14,7 +14,9 @@ std::optional<GlobalVariable> ModuleData::global_at(u64 address, u64 user) {
       die && !name_of(*die).empty() ? std::string{name_of(*die)} : plain_function_name(symbol->name);
   const TypeId type = die ? types_.type_of(*die) : TypeId{};
   // The symbol of a Fortran common block starts with its first variable.
-  const bool is_whole = types_.at(type).bytes == 0 || 2 * types_.at(type).bytes > symbol->size;
+  const u64 bytes = types_.at(type).bytes;
+  const bool is_block = die && bytes < symbol->size && language_of(*die) == Language::fortran;
+  const bool is_whole = bytes == 0 || (!is_block && 2 * bytes > symbol->size);
   return GlobalVariable{shorten(is_whole ? name : plain_function_name(symbol->name), longest_global_name),
                         symbol->address, symbol->size, is_whole ? type : TypeId{}};
 }

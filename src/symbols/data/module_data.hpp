@@ -24,6 +24,8 @@ class ModuleData {
   // `user` is the address of code that touches it, whose unit is likely to describe it.
   std::optional<GlobalVariable> global_at(u64 address, u64 user);
   [[nodiscard]] std::optional<u64> address_in_got(u64 entry) const { return file_.address_in_got(entry); }
+  // Only then can a plain number in the code be an address.
+  [[nodiscard]] bool has_fixed_addresses() const { return file_.has_fixed_addresses(); }
   // Both are of the function at the address.
   FunctionVariables variables_at(u64 address);
   TypeId result_at(u64 address);

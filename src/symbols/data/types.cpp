@@ -162,7 +162,7 @@ DataType DataTypes::read(Dwarf_Die die) {
               std::bit_floor(std::clamp<u64>(size_of(die), 1, 16))};
   }
   if (dwarf_hasattr(&die, DW_AT_declaration) != 0) {
-    const std::optional<Dwarf_Die> definition = definitions_.record(name_of(die));
+    const std::optional<Dwarf_Die> definition = definitions_.record(die);
     if (!definition) return {};
     die = *definition;
   }

@@ -146,11 +146,11 @@ FunctionVariables variables_of(Dwarf_Die function, DataTypes& types) {
   if (const std::vector<VariablePlace> base = places_of(function, DW_AT_frame_base, {CodeRange{}}); base.size() == 1)
     found.frame_base = base[0].steps;
   std::size_t places = 0;
-  for (std::size_t i = 0; i < scopes.size() && i < most_scopes_read && places < most_places; ++i) {
+  for (std::size_t i = 0; i < scopes.size() && places < most_places; ++i) {
     VariableScope& scope = scopes[i];
     each_child(scope.die, [&](Dwarf_Die& child) {
       const int tag = dwarf_tag(&child);
-      if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) {
+      if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) && scopes.size() < most_scopes_read) {
         std::vector<CodeRange> code = code_of(child);
         const bool is_block = tag == DW_TAG_lexical_block;
         scopes.push_back({child, code.empty() && is_block ? scope.code : std::move(code),

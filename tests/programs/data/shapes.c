@@ -195,10 +195,27 @@ KERNEL const struct node* skip(const struct node* node, size_t steps) {
   return node;
 }
 
+// `previous` comes to hold each node too, but only after its miss.
+KERNEL const struct node* before(const struct node* head, uint64_t id) {
+  const struct node* previous = NULL;
+  for (const struct node* cursor = head; cursor; cursor = cursor->next) {
+    if (cursor->id == id) break;  // names trailing: cursor node id
+    previous = cursor;
+  }
+  return previous;
+}
+
 static void list(void) {
   const struct node* node = make_ring(RECORDS);
   while (running()) node = skip(node, VISITS);
   result = node == node->next;
+}
+
+static void trailing(void) {
+  struct node* nodes = allocate(RECORDS * sizeof *nodes);
+  for (uint64_t i = 0; i < RECORDS; ++i)
+    nodes[i] = (struct node){i, &nodes[(i * (60 * 20011 + 1) + 7919) % RECORDS], ""};
+  for (uint64_t turn = 0; running(); ++turn) result = before(nodes, scatter(turn, RECORDS)) == nodes;
 }
 
 // The small ring takes most of the steps and fits in the second-level cache. Only the large one goes to memory.
@@ -234,6 +251,7 @@ static const struct {
     {"global-pointer", global_pointer},
     {"flexible", flexible},
     {"list", list},
+    {"trailing", trailing},
     {"rings", rings},
 };
 
