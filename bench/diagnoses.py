@@ -30,6 +30,7 @@ LEFT_OVER = 30  # percent: the most that may still be promised for a mechanism o
 DISTANCES = [1, 2, 4, 8, 16, 32, 64, 128]
 
 # What `json.dumps(diagnosis["data"])` must match. Its keys begin with name, type and fields, in that order.
+# A caller's or a global's name for the same memory is right too.
 DATA = {
     "ledger": r'Payment|_List_node',
     "stock-map": r'"stock\b|_Rb_tree_node',
@@ -42,12 +43,12 @@ DATA = {
     "audio-tracks": r'"(planar|tracks)".*"float"',
     "connection-pool": r'"(pool|connections)".*\bconnection".*"packets"',
     "pen-trail": r'"(from|pens)".*\bpen"',
-    "short-header": r'"blocks".*\bblock".*"counts"',
+    "short-header": r'"(blocks|image)".*\bblock".*"counts"',
     "padded-records": r'"readings".*\breading".*"(has_)?(heat|wind|rain|snow)"',
     "thread-sums": r'"sums"',
     "worker-slots": r'"(served|scoreboard)"',
     "row-order": r'"matrix"',
-    "ocean-layers": r'"(field|forcing)"',
+    "ocean-layers": r'"(field|forcing|a|b)"',
     "league-table": r'"players?".*\bPlayer".*"score"',
 }
 

@@ -36,7 +36,7 @@ function recordOf(row, isOpen) {
   const {proposal} = row;
   return html('details', {open: isOpen}, html('summary', {}, html('code', {class: 'strong'}, row.type), faint(` ${row.record_bytes} bytes, by cache line`)),
     layoutPicture(row.layout, row.record_bytes),
-    proposal && [html('p', {}, `${changes[proposal.change] || proposal.change}, ${proposal.bytes} bytes`, row.gain && [': about ', html('strong', {}, gainText(row.gain)), ' less CPU time'], '.'),
+    proposal && [html('p', {}, `${changes[proposal.change] || proposal.change}, ${proposal.bytes} byte${proposal.bytes === 1 ? '' : 's'}`, row.gain && [': about ', html('strong', {}, gainText(row.gain)), ' less CPU time'], '.'),
       layoutPicture(proposal.fields, proposal.bytes)]);
 }
 

@@ -103,7 +103,7 @@ AccessStream stream_of(const std::vector<const AccessSite*>& sites, u64 stride) 
   Offsets offsets;
   for (const AccessSite* site : sites) {
     const MemoryOperand& memory = site->instruction->memory;
-    u64& size = offsets[site->anchor.value_or(0) - sites.front()->anchor.value_or(0)];
+    u64& size = offsets[(site->anchor.value_or(0) - sites.front()->anchor.value_or(0)) % std::max<u64>(stride, 1)];
     size = std::max<u64>(size, memory.size);
     stream.sites.insert(site->address);
     stream.misses += site->misses;
@@ -130,8 +130,13 @@ AccessStream stream_of(const std::vector<const AccessSite*>& sites, u64 stride) 
 void add_streams(std::vector<const AccessSite*> sites, u64 stride, std::vector<AccessStream>& streams) {
   std::ranges::stable_sort(sites, {}, &AccessSite::anchor);
   for (auto first = sites.begin(); first != sites.end();) {
+    std::set<u64> offsets{0};
     const auto end = std::find_if(first + 1, sites.end(), [&](const AccessSite* site) {
-      return !(*first)->anchor || site->anchor.value_or(0) - *(*first)->anchor >= std::max<u64>(stride, 1);
+      if (!(*first)->anchor) return true;
+      const u64 distance = site->anchor.value_or(0) - *(*first)->anchor;
+      // An iteration may end in the middle of a record, so another field of the next one belongs here too.
+      const bool is_new = stride > 0 && offsets.insert(distance % stride).second;
+      return distance >= std::max<u64>(stride, 1) && (distance >= 2 * stride || !is_new);
     });
     streams.push_back(stream_of({first, end}, stride));
     first = end;
