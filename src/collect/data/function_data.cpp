@@ -1,5 +1,6 @@
 #include "collect/data/function_data.hpp"
 
+#include "base/strings.hpp"
 #include "base/text.hpp"
 
 namespace whystall {
@@ -37,6 +38,18 @@ std::optional<Reached> better(std::optional<Reached> first, std::optional<Reache
   return second;
 }
 
+// An access that is to one or the other.
+std::optional<Reached> either(std::optional<Reached> first, const std::optional<Reached>& second) {
+  if (!first || !second || first->in.type != second->in.type) return std::nullopt;
+  if (first->in.name != second->in.name) first->in.name += "|" + second->in.name;
+  if (first->offset != second->offset) first->offset.reset();
+  if (first->fields.empty() || second->fields.empty())
+    first->fields.clear();
+  else if (first->fields != second->fields)
+    first->fields = {join(first->fields, ",") + "|" + join(second->fields, ",")};
+  return first;
+}
+
 }  // namespace
 
 FunctionData::FunctionData(FunctionCode code, FunctionVariables variables, ModuleData& module, SeenInGlobal seen)
@@ -54,7 +67,12 @@ std::optional<Reached> FunctionData::access_at(u64 address) {
                            (instruction.flow != Flow::next || flow_.writes(*item, stack_pointer));
   if (!instruction.accesses_memory() || moves_stack) return std::nullopt;
   effort_ = 0;
-  return accessed_by(*item, 0, instruction.work == Work::prefetch ? 1 : std::max<u64>(instruction.memory.size, 1));
+  const u64 bytes = instruction.work == Work::prefetch ? 1 : std::max<u64>(instruction.memory.size, 1);
+  const std::vector<Linear> choices = flow_.address_choices(*item);
+  if (choices.empty()) return accessed_by(*item, 0, bytes);
+  std::optional<Reached> found = reach(*item, choices[0], bytes);
+  for (const Linear& each : std::span{choices}.subspan(1)) found = either(std::move(found), reach(*item, each, bytes));
+  return found;
 }
 
 std::optional<Reached> FunctionData::argument_at(u64 address) {

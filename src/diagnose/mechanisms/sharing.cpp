@@ -206,15 +206,13 @@ Candidates sharing(const Examination& run, const HotCode& hot) {
   if (is_true && found.data && is_reference_count(*found.data)) found.variant = "reference-count";
   const bool is_queue = !is_true && hands_over;
   if (is_queue) found.remarks = {"hands-over"};
-  found.saving =
-      run.trials.run(hot.scope, cause, is_queue ? 0.5 : 0.2, [&](const Passage& each, Altered& altered) {
-        Every is_saved{is_queue ? 0.5 : 1};
-        for (const Moment& moment : each.moments) {
-          if (!sites.contains(moment.address) || !is_saved()) continue;
-          altered.trace.steps[moment.index].shared = false;
-          if (is_true) altered.what_if.remove(Cause::sync, moment.step.site);
-        }
-      });
+  found.saving = run.trials.run(hot.scope, cause, is_queue ? 0.5 : 0.2, [&](const Passage& each, Altered& altered) {
+    for (const Moment& moment : each.moments) {
+      if (!sites.contains(moment.address)) continue;
+      altered.trace.steps[moment.index].shared = false;
+      if (is_true) altered.what_if.remove(Cause::sync, moment.step.site);
+    }
+  });
   // A queue that runs empty or full must still fetch the other end each time.
   if (is_queue && found.saving) found.saving->low = 0;
   return {found};

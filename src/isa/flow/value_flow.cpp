@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "base/strings.hpp"
+
 namespace whystall {
 namespace {
 
@@ -244,6 +246,30 @@ Linear ValueFlow::address_at(u32 item) {
   if (memory.from != MemoryOperand::Base::registers) return {{}, 0, 1};
   return register_at(item, memory.base) + register_at(item, memory.index) * memory.scale +
          linear_of(memory.displacement);
+}
+
+std::vector<Linear> ValueFlow::address_choices(u32 item) {
+  constexpr std::size_t most_visited = 32;
+  const MemoryOperand& memory = code_.items[item].instruction.memory;
+  if (memory.from != MemoryOperand::Base::registers) return {};
+  const Linear base = register_at(item, memory.base);
+  if (base.step == 0) return {};
+  const Linear rest = register_at(item, memory.index) * memory.scale + linear_of(memory.displacement);
+  std::vector<Linear> choices;
+  std::vector<Unknown> visited{reaching(item, memory.base)};
+  for (std::size_t i = 0; i < visited.size(); ++i) {
+    const Node& each = node(visited[i]);
+    if (!each.value || each.value->terms != base.terms || visited.size() > most_visited) return {};
+    if (each.value->step == 0) {
+      add_once(choices, *each.value + rest);
+    } else if (each.provenance.kind == Provenance::Kind::merge) {
+      for (const Unknown input : each.inputs) add_once(visited, input);
+    } else {
+      return {};
+    }
+  }
+  std::ranges::sort(choices, {}, &Linear::constant);
+  return choices;
 }
 
 std::vector<Linear> ValueFlow::merged_into(Unknown unknown) const {

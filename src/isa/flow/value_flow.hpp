@@ -41,6 +41,9 @@ class ValueFlow {
   Linear entry_value(u8 id);
   // Of its memory operand.
   Linear address_at(u32 item);
+  // Where its base register is one of a few fixed distances from one value, as after `p = left ? &a->x : &a->y`: the
+  // address in each case. Else empty.
+  std::vector<Linear> address_choices(u32 item);
   [[nodiscard]] bool writes(u32 item, u8 id) const { return writers_.contains({id, item}); }
 
   [[nodiscard]] Provenance provenance_of(Unknown unknown) const { return node(unknown).provenance; }

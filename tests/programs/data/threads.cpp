@@ -168,6 +168,19 @@ struct Scoreboard {
   }
 }
 
+// One instruction serves both fields.
+[[gnu::noinline]] void count_requests(Scoreboard* board, bool is_served) {
+  std::atomic<std::uint64_t>& count = is_served ? board->served : board->accepted;
+  for (std::size_t i = 0; i < batch; ++i) {
+    count.fetch_add(1, std::memory_order_relaxed);  // names either: board Scoreboard accepted|served
+  }
+}
+
+void run_either() {
+  Scoreboard board{};
+  together([&] { count_requests(&board, false); }, [&] { count_requests(&board, true); });
+}
+
 void run_processes() {
   void* memory = mmap(nullptr, sizeof(Scoreboard), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) std::abort();
@@ -209,7 +222,7 @@ struct Case {
 constexpr Case cases[] = {
     {"mutex", run_mutex},         {"spin", run_spin},       {"pthread-spin", run_pthread_spin},
     {"read-only", run_read_only}, {"in-turn", run_in_turn}, {"processes", run_processes},
-    {"sums", run_sums},
+    {"sums", run_sums},           {"either", run_either},
 };
 
 int main(int argc, char** argv) {
