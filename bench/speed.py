@@ -67,6 +67,26 @@ def report_on_compiler(whystall: str) -> tuple[float, float]:
         return time.time() - exited, peak_mib
 
 
+def report_on_large_dwarf(whystall: str) -> float:
+    """The seconds from the exit of a program with 500 MB of DWARF to the end of its report. Its hot unit comes last."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "big.cpp").write_text(COMPILED)
+        subprocess.run(["g++", "-O2", "-g", "-Dmain=unused", "-w", "-c", "big.cpp"], cwd=folder, check=True)
+        subprocess.run(["gcc", "-O2", "-g", "-c", Path(__file__).resolve().parents[1] / "tests/programs/data/shapes.c"], cwd=folder, check=True)
+        sections = subprocess.check_output(["size", "-A", "big.o"], cwd=folder, text=True).splitlines()
+        # The linker keeps only one copy of the strings.
+        unit_bytes = sum(int(line.split()[1]) for line in sections if line.startswith(".debug") and "str" not in line)
+        copies = [Path(folder, f"{number}.o") for number in range(500_000_000 // unit_bytes + 1)]
+        for copy in copies:
+            copy.hardlink_to(Path(folder, "big.o"))
+        subprocess.run(["g++", "-Wl,-z,muldefs", *copies, "shapes.o"], cwd=folder, check=True)
+        done = subprocess.run([whystall, "sh", "-c", "./a.out global && date +%s.%N"], cwd=folder, capture_output=True, text=True)
+        delay_s = time.time() - float(done.stdout)
+        if "accounts (account): balance" not in done.stderr:
+            sys.exit(f"the data has no name:\n{done.stderr}")
+        return delay_s
+
+
 def peak_of(pid: int) -> float:
     try:
         lines = Path(f"/proc/{pid}/status").read_text().splitlines()
@@ -99,6 +119,7 @@ def main() -> int:
     delay_s, peak_mib = report_on_compiler(whystall)
     met.append(report("report after cc1plus exits", delay_s, "s", 1))
     met.append(report("memory while measuring cc1plus", peak_mib, "MiB", 150))
+    met.append(report("report after a program with 500 MB of DWARF exits", report_on_large_dwarf(whystall), "s", 3))
     met.append(report("recording of cc1plus", recording_mib(whystall), "MiB", 20))
     short, long = (run([whystall, *chain_of(arguments.build, seconds)])[1] for seconds in (25, 75))
     met.append(report("memory in a 75 s run", long, "MiB", 150))

@@ -72,9 +72,14 @@ void advise(Hotspot& spot, const std::vector<Diagnosis>& diagnoses) {
   auto found = std::ranges::find_if(diagnoses, is_at(spot.frame));
   if (found == diagnoses.end() && !spot.callers.empty())
     found = std::ranges::find_if(diagnoses, is_at(spot.callers[0].frame));
-  if (found == diagnoses.end()) return;
-  spot.seen = found->seen;
-  spot.advice = found->fix;
+  if (found != diagnoses.end()) spot.seen = found->seen;
+  // The other side of a contest has the same fix.
+  const auto has_side_here = [&](const Diagnosis& each) {
+    return each.cause == spot.cause && spot.frame.line > 0 &&
+           std::ranges::count(each.sides, spot.frame, &SharingSide::frame) > 0;
+  };
+  if (found == diagnoses.end()) found = std::ranges::find_if(diagnoses, has_side_here);
+  if (found != diagnoses.end()) spot.advice = found->fix;
 }
 
 }  // namespace whystall

@@ -147,15 +147,16 @@ Candidates merged(const Examination& run, Candidates all) {
 
 // What a contended lock's own instructions do is told with the lock.
 void drop_within_locks(const Examination& run, Candidates& all) {
-  std::vector<SharingSide> waiters;
+  std::set<std::string> waiters;
   for (const Candidate& each : all) {
-    if (each.variant == "lock" && each.scopes.empty()) append(waiters, each.sides);
+    if (each.variant != "lock" || !each.scopes.empty()) continue;
+    for (const SharingSide& side : each.sides) waiters.insert(side.frame.function);
   }
   std::erase_if(all, [&](const Candidate& each) {
     if (waiters.empty() || each.scopes.empty() || !each.place || !is_lock_routine(run.paths.name_at(*each.place)))
       return false;
     return run.code.locate(*each.place).is_own_source() ||
-           std::ranges::count(waiters, side_at(run, *each.place, nullptr).frame, &SharingSide::frame) > 0;
+           waiters.contains(side_at(run, *each.place, nullptr).frame.function);
   });
 }
 
@@ -277,14 +278,22 @@ void name_lock_rows(const std::vector<Diagnosis>& diagnoses, std::vector<DataRow
   const auto is_lock = [](const Diagnosis& each) { return each.evidence.contains("lock_percent"); };
   const auto lock = std::ranges::find_if(diagnoses, is_lock);
   if (std::ranges::count_if(diagnoses, is_lock) != 1 || !lock->data) return;
-  for (DataRow& row : rows) {
-    if (row.accesses.empty() || !is_lock_routine(row.accesses[0].frames.back().function)) continue;
-    if (!row.use.is_shared && row.accesses[0].memory_s > row.accesses[0].seconds / 2 && !row.use.type.empty() &&
-        row.use.bytes > 4 * kib)
-      continue;  // misses of its own
-    row.use = *lock->data;
-    row.layout.clear();
+  const auto is_other = [](const DataRow& row) {
+    const bool has_own_misses = !row.use.is_shared && !row.use.type.empty() && row.use.bytes > 4 * kib;
+    return has_own_misses || row.accesses.empty() || !is_lock_routine(row.accesses[0].frames.back().function);
+  };
+  const auto parts = std::ranges::stable_partition(rows, is_other);
+  if (parts.empty()) return;
+  DataRow whole{*lock->data};
+  for (const DataRow& part : parts) {
+    whole.seconds += part.seconds;
+    whole.percent += part.percent;
+    append(whole.accesses, part.accesses);
   }
+  std::ranges::stable_sort(whole.accesses, std::greater{}, &DataAccess::seconds);
+  for (DataAccess& each : whole.accesses) each.frame = lock->frame;
+  rows.erase(parts.begin(), parts.end());
+  rows.insert(std::ranges::upper_bound(rows, whole.seconds, std::greater{}, &DataRow::seconds), whole);
 }
 
 void check_against_counters(std::vector<Diagnosis>& diagnoses, const std::vector<Node>& tree, const Times& time) {

@@ -62,6 +62,13 @@ class Pages(Case):
         self.assertRegex(self.value("document.querySelector('.spot').innerText"), r"(?s)About 61% .*cases.cpp:147.*reserve\(\)")
         self.assertRegex(" ".join(self.open("outcomes", "compare", slow, fixed)), r"Promised \d+%, gained")
 
+    def test_data_and_its_layout(self):
+        self.assertIn("Data", self.open("layout", "report", RECORDINGS / "clinic-hot-fields.whystall"))
+        lines = "[...document.querySelectorAll('.layout')].map((each) => new Set([...each.querySelectorAll('.hot')].map((box) => box.parentNode)).size)"
+        self.assertEqual(self.value(lines), [3, 1])
+        self.open("sharing", "report", RECORDINGS / "data-threads-processes.whystall")
+        self.assertRegex(self.value("document.querySelector('.spot').innerText"), r"(?s)writes served at offset 8.*writes accepted at offset 0")
+
     def test_a_run_by_keyboard(self):
         sections = self.open("run", "run", "--method", "sampled", BUILD / "examples/join")
         self.assertLessEqual({"Causes", "Phases", "Hot spots", "Regions", "Flame graph", "Code"}, set(sections))
@@ -87,6 +94,9 @@ class Pages(Case):
             if isinstance(value, list):
                 return [poisoned(each, key) for each in value]
             return HOSTILE if isinstance(value, str) and key not in ("method", "address") else value
+        self.saved.write_text(json.dumps(poisoned(self.recorded("data-threads-processes").result)))
+        self.assertIn("Data", self.open("data-text", "report", self.saved))
+        self.assertEqual(self.value("[document.querySelector('.layout .hot').textContent, document.images.length]"), [HOSTILE, 0])
         self.saved.write_text(json.dumps(poisoned(self.measure("--per-thread", SUBJECT, "branch", "0.3").result)))
         self.assertIn("Flame graph", self.open("text", "report", self.saved))
         self.assertEqual(self.value("[document.querySelector('h1').textContent, document.images.length, document.title]"),

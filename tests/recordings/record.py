@@ -27,7 +27,7 @@ CLINIC = {
 DATA = {
     "shapes": ("gcc -g shapes.c", "three moving rings"),
     "stripped": ("gcc -s shapes.c", "moving"),
-    "threads": ("g++ -g threads.cpp", "mutex spin read-only in-turn processes sums"),
+    "threads": ("g++ -g threads.cpp", "mutex spin read-only in-turn processes"),
 }
 # The arguments of `whystall run`, with paths from the build folder.
 RUNS = {

@@ -62,6 +62,7 @@ NewLayout padded_layout(const DataLayout& type, std::span<const PlacedField> fie
   int owner = 0;
   for (std::size_t i = 0; i < fields.size(); ++i) {
     const bool changes = owners[i] != 0 && owner != 0 && owners[i] != owner;
+    layout.bytes = std::max(layout.bytes, fields[i].offset);  // it may have asked for more alignment than its type's
     place(fields[i], std::max(type.fields[i].alignment, changes ? line_bytes : 1), layout);
     if (owners[i] != 0) owner = owners[i];
   }

@@ -167,9 +167,9 @@ class DataNamer {
                   found.offset,
                   found.field_type,
                   found.in.bytes};
-    // A library's own name for a record says less than its type.
-    if (!found.in.is_own && name.type && !modules_.at(module).data()->types().at(found.in.type).members.empty())
-      name.variable.clear();
+    // A library's own name says less than a record's type, and a reserved one says nothing.
+    const bool is_record = !modules_.at(module).data()->types().at(found.in.type).members.empty();
+    if (!found.in.is_own && name.type && (is_record || name.variable.starts_with("__"))) name.variable.clear();
     for (std::string& field : name.fields) field = shorten(field, longest_recorded_name);
     return name;
   }

@@ -1,5 +1,6 @@
 // A loop uses all of each line and the prefetcher foresees it, yet the data cannot arrive any faster.
 #include "diagnose/mechanisms/mechanisms.hpp"
+#include "simulate/caches.hpp"
 
 namespace whystall {
 
@@ -11,6 +12,9 @@ Candidates bandwidth(const Examination& run, const HotCode& hot) {
     sites.insert(stream.sites.begin(), stream.sites.end());
     bytes += static_cast<double>(stream.step_bytes * stream.elements);
   }
+  // Beside many other misses, a stream is not what the loop waits for.
+  const double scattered = hot.accesses.dependent.misses + hot.accesses.independent.misses;
+  if (bytes * hot.scope.iterations() < 0.25 * scattered * line_bytes) return {};
   const double footprint = footprint_of(sites, run.profile.evidence);
   if (sites.empty() || footprint <= static_cast<double>(run.core.caches.l2_bytes)) return {};
   // Nothing in a run says how many can go. Fusing two passes over three arrays saves about this much.
