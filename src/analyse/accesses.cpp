@@ -143,7 +143,8 @@ void add_streams(std::vector<const AccessSite*> sites, u64 stride, std::vector<A
   }
 }
 
-void measure_scatter(const CodeScope& scope, const Evidence& evidence, Scatter& scatter) {
+void measure_scatter(const CodeScope& scope, const std::vector<TraceModel>& models, const Evidence& evidence,
+                     Scatter& scatter) {
   constexpr std::size_t enough_misses = 24;
   std::map<u64, std::set<u64>> pages;
   std::vector<double> spans;
@@ -152,13 +153,13 @@ void measure_scatter(const CodeScope& scope, const Evidence& evidence, Scatter& 
     for (const Moment& moment : passage.moments) {
       if (!moment.misses() || moment.data == 0 || !scatter.sites.contains(moment.address)) continue;
       pages[moment.data / line_bytes / page_lines].insert(moment.data / line_bytes);
-      missed.push_back({0, moment.data});
+      missed.push_back({models[passage.model].id.process, moment.data});
     }
     // A sweep in one direction shows only its own stretch, and never comes back to it.
     std::size_t rising = 0;
     for (std::size_t i = 1; i < missed.size(); ++i) rising += missed[i] > missed[i - 1] ? 1U : 0U;
     if (missed.size() >= enough_misses && std::abs(share(rising, missed.size()) - 0.5) < 0.35)
-      spans.push_back(data_footprint(std::move(missed)));
+      spans.push_back(data_footprint(std::move(missed), evidence.mappings));
   }
   // A window that slides over a large input needs only its own size at any time.
   scatter.footprint_bytes = footprint_of(scatter.sites, evidence);
@@ -211,7 +212,7 @@ Accesses accesses_in(const CodeScope& scope, const std::vector<TraceModel>& mode
   for (auto& [stride, its_sites] : by_stride)
     add_streams(std::move(its_sites), static_cast<u64>(std::abs(stride)), found.streams);
   for (Scatter* scatter : {&found.dependent, &found.independent, &found.prefetched})
-    measure_scatter(scope, evidence, *scatter);
+    measure_scatter(scope, models, evidence, *scatter);
   return found;
 }
 

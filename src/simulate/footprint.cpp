@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "simulate/caches.hpp"
@@ -24,6 +25,7 @@ double span_in(std::span<const DataAddress> addresses, const DataMappings& mappi
   std::vector<double> gaps;
   double mapped = 0;
   const DataMapping* before = nullptr;
+  std::map<const DataMapping*, int> hits;
   for (std::size_t i = 0; i < addresses.size(); ++i) {
     const DataMapping* mapping = mapping_at(mappings, addresses[i].process, addresses[i].address);
     const bool is_another = mapping != nullptr && mapping != before;
@@ -31,8 +33,13 @@ double span_in(std::span<const DataAddress> addresses, const DataMappings& mappi
     const u64 between = is_another && before != nullptr ? mapping->start - before->end : 0;
     if (i > 0) gaps.push_back(static_cast<double>(addresses[i].address - addresses[i - 1].address - between));
     before = mapping;
+    ++hits[mapping];
   }
-  return std::min(span_of(std::move(gaps)), mapped);
+  // A heap of many small mappings has more that no address fell into. Good and Turing's estimate of the part seen.
+  constexpr std::size_t many_mappings = 8;
+  const auto once = std::ranges::count_if(hits, [](const auto& each) { return each.second == 1; });
+  const double seen = hits.size() < many_mappings ? 1 : std::max(1 - share(once, addresses.size()), 0.1);
+  return std::min(span_of(std::move(gaps)), mapped) / seen;
 }
 
 }  // namespace

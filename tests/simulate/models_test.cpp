@@ -73,6 +73,15 @@ TEST(Footprint, AddsObjectsButNotTheSpaceBetweenThemOrOtherProcesses) {
   EXPECT_NEAR(data_footprint(addresses) / mib, 40, 6);
 }
 
+TEST(Footprint, CountsAHeapOfScatteredMappings) {
+  Dice dice;
+  DataMappings mappings;
+  for (u64 i = 1; i <= 200; ++i) mappings.push_back({1, i << 38, (i << 38) + 256 * kib});
+  std::vector<DataAddress> addresses(96);
+  for (DataAddress& each : addresses) each = {1, mappings[dice.below(200)].start + dice.below(256 * kib)};
+  EXPECT_NEAR(data_footprint(addresses, mappings) / mib, 50, 15);
+}
+
 TEST(Footprint, CountsCodeThatNoSampleHit) {
   Dice dice;
   SampleCounts samples;

@@ -111,7 +111,8 @@ void add_line_transfer(const std::vector<int>& cpus, MeasuredCore& core) {
   std::vector<double> times_ns;
   for (const std::size_t other : std::set<std::size_t>{1, 2, cpus.size() - 1}) {
     if (other == 0 || other >= cpus.size()) continue;
-    if (const std::optional<double> ns = line_transfer_ns(cpus[0], cpus[other], pair_s)) times_ns.push_back(*ns);
+    const double ns = line_transfer_ns(cpus[0], cpus[other], pair_s).value_or(0);
+    if (ns >= least_transfer_ns) times_ns.push_back(ns);
   }
   if (!times_ns.empty()) core.values["line-transfer"] = std::round(median(times_ns) * core.values["clock-mhz"] / 1e3);
 }

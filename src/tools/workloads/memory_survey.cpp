@@ -238,6 +238,9 @@ class Survey {
         profile_.core_to_core.push_back({cpus_.front(), other, *ns});
     }
     std::ranges::sort(profile_.core_to_core, {}, &MemoryProfile::Transfer::to_cpu);
+    if (std::ranges::any_of(profile_.core_to_core, [](const auto& each) { return each.ns < least_transfer_ns; }))
+      note("same-core", "the shortest core-to-core latency is not between two cores",
+           "those CPUs were threads of one core; in a guest the host decides that");
     if (profile_.core_to_core.empty())
       note("not-measured", "there is no core-to-core latency", "that needs two CPUs that are free at the same time");
     return std::nullopt;
