@@ -86,7 +86,7 @@ int measure_memory(Given& given) {
 }  // namespace
 
 int memory_command(std::vector<std::string> arguments) {
-  const std::vector<Option> options{{"only", 0, "LIST", "of latency, tlb, overlap, bandwidth, loaded and numa"},
+  const std::vector<Option> options{{"only", 0, "LIST", "of latency, tlb, overlap, bandwidth, loaded, cores and numa"},
                                     {"cost", 0, "NS,...", "the time of a loop's turn, for its prefetch distance"},
                                     {"threads", 0, "N,...", "for bandwidth (1, 2, 4 and so on)"},
                                     {"max-size", 0, "SIZE", "the largest working set, such as 2G"},
