@@ -315,7 +315,7 @@ def judged(source: Source, type_name: str | None, access: dict[str, Any]) -> str
     # A name in the C library cannot be checked without its source, so it is not counted as right.
     if not found or (not access["name"] and source.scalars.issuperset(re.findall(WORD, type_name or ""))):
         return "none"
-    path = re.findall(WORD, without("<>", access["name"] or type_name))
+    path = re.findall(WORD, without("<>", access["name"] or type_name or ""))
     fields = [word for each in access["fields"] for word in re.findall(WORD, each)]
     # A container's own pointer, as in `seen.data`, is written `seen[i]`. An element that is used whole shows no field.
     whole = re.compile(rf"\b(?:{'|'.join(path[-2:])}) ?\[(?:[^][]|\[[^][]*\])*\](?! ?(?:\.|->|\[))")

@@ -72,7 +72,8 @@ def report_on_large_dwarf(whystall: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "big.cpp").write_text(COMPILED)
         subprocess.run(["g++", "-O2", "-g", "-Dmain=unused", "-w", "-c", "big.cpp"], cwd=folder, check=True)
-        subprocess.run(["gcc", "-O2", "-g", "-c", Path(__file__).resolve().parents[1] / "tests/programs/data/shapes.c"], cwd=folder, check=True)
+        shapes = Path(__file__).resolve().parents[1] / "tests/programs/data/shapes.c"
+        subprocess.run(["gcc", "-O2", "-g", "-c", shapes], cwd=folder, check=True)
         sections = subprocess.check_output(["size", "-A", "big.o"], cwd=folder, text=True).splitlines()
         # The linker keeps only one copy of the strings.
         unit_bytes = sum(int(line.split()[1]) for line in sections if line.startswith(".debug") and "str" not in line)

@@ -39,7 +39,8 @@ class Names(Case):
 
     def test_c(self):
         self.check("shapes.c", "gcc -O2", "gcc -O0", "gcc -O3 -gdwarf-4", "gcc -O2 -gsplit-dwarf", "clang -O2",
-                   "clang -O2 -gsplit-dwarf", "gcc -O2 -flto -fno-inline-functions-called-once -fno-ipa-cp -fno-ipa-sra", "aarch64-linux-gnu-gcc -O2")
+                   "clang -O2 -gsplit-dwarf", "gcc -O2 -flto -fno-inline-functions-called-once -fno-ipa-cp -fno-ipa-sra",
+                   "aarch64-linux-gnu-gcc -O2")
         # An array at a fixed address is known only by the addresses that a run shows.
         self.check("shapes.c", "gcc -O2 -no-pie -fno-pie", but=["global"])
 

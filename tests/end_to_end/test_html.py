@@ -64,10 +64,11 @@ class Pages(Case):
 
     def test_data_and_its_layout(self):
         self.assertIn("Data", self.open("layout", "report", RECORDINGS / "clinic-hot-fields.whystall"))
-        lines = "[...document.querySelectorAll('.layout')].map((each) => new Set([...each.querySelectorAll('.hot')].map((box) => box.parentNode)).size)"
-        self.assertEqual(self.value(lines), [3, 1])
+        hot_lines = "(layout) => new Set([...layout.querySelectorAll('.hot')].map((box) => box.parentNode)).size"
+        self.assertEqual(self.value(f"[...document.querySelectorAll('.layout')].map({hot_lines})"), [3, 1])
         self.open("sharing", "report", RECORDINGS / "data-threads-processes.whystall")
-        self.assertRegex(self.value("document.querySelector('.spot').innerText"), r"(?s)writes served at offset 8.*writes accepted at offset 0")
+        self.assertRegex(self.value("document.querySelector('.spot').innerText"),
+                         r"(?s)writes served at offset 8.*writes accepted at offset 0")
 
     def test_a_run_by_keyboard(self):
         sections = self.open("run", "run", "--method", "sampled", BUILD / "examples/join")
