@@ -65,9 +65,8 @@ const Instruction* CodeScope::instruction_at(CodeAddress address) const {
   return nullptr;
 }
 
-Scopes::Scopes(const Profile& profile, const std::vector<TraceModel>& models, const Estimate& estimate,
-               const CodeMap& code)
-    : profile_{profile}, models_{models}, code_{code}, loops_{loops_of(models)}, nests_{loops_} {
+Scopes::Scopes(const std::vector<TraceModel>& models, const Estimate& estimate, const CodeMap& code)
+    : models_{models}, code_{code}, loops_{loops_of(models)}, nests_{loops_} {
   for (std::size_t model = 0; model < models.size(); ++model) {
     const DecodedTrace& trace = models[model].decoded;
     const std::vector<Owner> owners = owners_in(trace);

@@ -66,7 +66,7 @@ struct CodeScope {
 
 class Scopes {
  public:
-  Scopes(const Profile& profile, const std::vector<TraceModel>& models, const Estimate& estimate, const CodeMap& code);
+  Scopes(const std::vector<TraceModel>& models, const Estimate& estimate, const CodeMap& code);
 
   // The starts of those with at least so much of the time, the heaviest first.
   [[nodiscard]] std::vector<CodeAddress> hottest(double least_share, std::size_t most) const;
@@ -82,7 +82,6 @@ class Scopes {
   [[nodiscard]] std::vector<Owner> owners_in(const DecodedTrace& trace) const;
   [[nodiscard]] Passage passage_in(std::size_t model, const CodeScope& scope) const;
 
-  const Profile& profile_;
   const std::vector<TraceModel>& models_;
   const CodeMap& code_;
   std::vector<LoopRange> loops_;

@@ -173,6 +173,14 @@ void add_rival(std::vector<Rival>& rivals, const BusyLine& theirs) {
   for (const auto& [site, use] : theirs.sites) rival->sites[site].add(use);
 }
 
+// Whether two threads used a line at about the same time, and one of them wrote. `own` is from a trace.
+bool are_rivals(const BusyLine& own, const BusyLine& other, const std::vector<Trace>& traces, std::size_t threads) {
+  if (!own.is_written() && !other.is_written()) return false;
+  const std::size_t trace = own.trace.value_or(0);
+  if (!other.trace) return has_period_near(own.is_written() ? other.periods : other.written_periods, traces[trace]);
+  return std::max(trace, *other.trace) - std::min(trace, *other.trace) <= std::max(nearby_traces, threads);
+}
+
 // A rival's writes slow every access, and its reads slow writes.
 void mark_steps(const Rivals& rivals, const std::set<u64>& written_by_others, DecodedTrace& trace) {
   for (std::size_t i = 0; i < trace.steps.size(); ++i) {
@@ -209,13 +217,8 @@ std::vector<Rivals> mark_shared_lines(const Evidence& evidence, std::vector<Deco
   for (const auto& [key, all] : users) {
     for (const BusyLine& own : all) {
       for (const BusyLine& other : own.trace ? std::span{all} : std::span<const BusyLine>{}) {
+        if (!are_rivals(own, other, traces, threads.size()) || !concurrent.contains({own.id, other.id})) continue;
         const std::size_t trace = own.trace.value_or(0);
-        const bool is_near =
-            other.trace ? std::max(trace, *other.trace) - std::min(trace, *other.trace) <=
-                              std::max(nearby_traces, threads.size())
-                        : has_period_near(own.is_written() ? other.periods : other.written_periods, traces[trace]);
-        if (!is_near || (!own.is_written() && !other.is_written()) || !concurrent.contains({own.id, other.id}))
-          continue;
         add_rival(rivals[trace].by_line[own.line], other);
         if (other.is_written()) written_by_others[trace].insert(own.line);
       }

@@ -228,7 +228,7 @@ std::vector<Diagnosis> diagnoses_of(const Recording& recording, const RateBasis&
     add_data(run, {}, each);
   }
   if (basis.estimate.shares.samples >= fewest_samples) {
-    const Scopes scopes{profile, basis.models, basis.estimate, code};
+    const Scopes scopes{basis.models, basis.estimate, code};
     std::set<CodeAddress> examined;
     for (const CodeAddress start : scopes.hottest(least_scope_share, most_scopes)) {
       if (paths.is_in_allocator(start)) continue;

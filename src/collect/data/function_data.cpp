@@ -142,7 +142,11 @@ std::optional<Unknown> FunctionData::base_of(const Linear& value) {
     const std::optional<Pointer> pointer = is_unit && !is_address ? pointer_for(term.unknown) : std::nullopt;
     if (!is_unit || (!pointer && !is_address)) continue;
     const std::string name = pointer ? pointer->data.name : "";
-    term.factor == 1 ? added.push_back({term.unknown, name}) : taken.push_back(name);
+    if (term.factor == 1) {
+      added.emplace_back(term.unknown, name);
+    } else {
+      taken.push_back(name);
+    }
   }
   for (const std::string& name : taken) {
     const auto same = std::ranges::find(added, name, &std::pair<Unknown, std::string>::second);

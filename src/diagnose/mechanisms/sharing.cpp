@@ -38,6 +38,13 @@ struct Contest {
   Party others;
 };
 
+bool hands_over(const LineUse& a, const LineUse& b) { return (a.read & b.written) != 0 || (a.written & b.read) != 0; }
+
+// It is not, if each writes a field of its own and reads the other's, as with the two ends of a queue.
+bool is_true_sharing(const LineUse& a, const LineUse& b) {
+  return (a.written & b.written) != 0 || (hands_over(a, b) && (a.written == 0 || b.written == 0));
+}
+
 // Of the line for which the scope waits most.
 std::optional<Contest> contest_in(const Examination& run, const CodeScope& scope) {
   const Passage* chosen = nullptr;
@@ -164,6 +171,21 @@ void describe_contest(const Examination& run, const Contest& contest, Candidate&
   propose_padding(run, contest, *structure, found);
 }
 
+// The other side finds the same contest, and must give it the same subject.
+std::string subject_of_contest(const Candidate& found) {
+  if (found.data && !(found.data->name + found.data->type).empty())
+    return found.layout ? found.data->type : found.data->name + found.data->type;
+  std::set<std::string> places;
+  for (const SharingSide& side : found.sides) places.insert(place_text(side));
+  return join({places.begin(), places.end()}, " ");
+}
+
+// Such a loop spins, or takes its lock by exchange.
+bool looks_like_lock(const Examination& run, const CodeScope& scope, CodeAddress place, bool is_locked) {
+  return scope.count([](const Moment& each) { return each.instruction->work == Work::spin; }) > 0 ||
+         (is_locked && run.mnemonic_of(*scope.instruction_at(place)) == "xchg");
+}
+
 }  // namespace
 
 Candidates sharing(const Examination& run, const HotCode& hot) {
@@ -171,9 +193,7 @@ Candidates sharing(const Examination& run, const HotCode& hot) {
   if (!contest) return {};
   const LineUse own = contest->own.usual();
   const LineUse others = contest->others.usual();
-  const bool hands_over = (own.read & others.written) != 0 || (own.written & others.read) != 0;
-  // Each may write a field of its own and read the other's, as with the two ends of a queue.
-  const bool is_true = (own.written & others.written) != 0 || (hands_over && (own.written == 0 || others.written == 0));
+  const bool is_true = is_true_sharing(own, others);
   const std::set<CodeAddress> sites = sites_in(hot.scope.tally(
       [&](const Moment& each) { return each.step.shared && contest->own.sites.contains(each.address); }));
   const bool is_locked = hot.scope.count([&](const Moment& each) {
@@ -186,25 +206,19 @@ Candidates sharing(const Examination& run, const HotCode& hot) {
                   .explains = "locked-operation memory-chain store-forwarding scalar-loop",
                   .seconds = run.charged_s(sites, cause)};
   describe_contest(run, *contest, found);
-  // The other side finds the same contest.
-  std::set<std::string> places;
-  for (const SharingSide& side : found.sides) places.insert(place_text(side));
-  found.subject = found.data && !(found.data->name + found.data->type).empty()
-                      ? (found.layout ? found.data->type : found.data->name + found.data->type)
-                      : join({places.begin(), places.end()}, " ");
+  found.subject = subject_of_contest(found);
 
   // A lock, or data that one thread hands to another, cannot be copied for each thread.
-  const bool spins = hot.scope.count([](const Moment& each) { return each.instruction->work == Work::spin; }) > 0;
-  const bool exchanges = is_locked && run.mnemonic_of(*hot.scope.instruction_at(*found.place)) == "xchg";
+  const bool spins = looks_like_lock(run, hot.scope, *found.place, is_locked);
   const bool is_in_lock = std::ranges::any_of(run.code.locate(*found.place).frames, is_lock_routine, &Frame::function);
   if (is_true && (own.written & others.written) == 0) found.variant = own.written == 0 ? "reader" : "writer";
-  if (is_true && (is_in_lock || (found.variant.empty() && (spins || exchanges)))) {
+  if (is_true && (is_in_lock || (found.variant.empty() && spins))) {
     found.variant = "lock";
     found.seconds = hot.scope.share * run.time.user_s;
   }
   if (!found.variant.empty()) return {found};
   if (is_true && found.data && is_reference_count(*found.data)) found.variant = "reference-count";
-  const bool is_queue = !is_true && hands_over;
+  const bool is_queue = !is_true && hands_over(own, others);
   if (is_queue) found.remarks = {"hands-over"};
   found.saving = run.trials.run(hot.scope, cause, is_queue ? 0.5 : 0.2, [&](const Passage& each, Altered& altered) {
     for (const Moment& moment : each.moments) {

@@ -207,8 +207,9 @@ void DataTypes::add_member(Dwarf_Die& die, bool is_wrapper, DataType& record) {
   }
   std::string name = shown_name(name_of(die), is_wrapper);
   // An anonymous union goes by all its names.
-  for (const DataType::Member& each : is_nameless ? std::span{type.members} : std::span<const DataType::Member>{})
-    name = shorten(name.empty() || each.name.empty() ? name + each.name : name + "|" + each.name, longest_type_name);
+  for (const DataType::Member& each : is_nameless ? std::span{type.members} : std::span<const DataType::Member>{}) {
+    if (!each.name.empty()) name = shorten(name.empty() ? each.name : join({name, each.name}, "|"), longest_type_name);
+  }
   const u64 bits = number_of(die, DW_AT_bit_size);
   const bool is_placed_by_bit = bits > 0 && bits <= 128 && dwarf_hasattr(&die, DW_AT_data_bit_offset) != 0;
   const u64 bytes = is_placed_by_bit ? (number_of(die, DW_AT_data_bit_offset) % 8 + bits + 7) / 8 : type.bytes;
