@@ -79,7 +79,6 @@ using ThreadPairs = std::set<std::pair<ThreadId, ThreadId>>;
 
 // A sample is taken to follow the instruction before it. The traces show where the code jumps past that instead.
 bool is_jumped_past(CodeAddress site, const std::set<CodeAddress>& traced) {
-  constexpr u64 longest_instruction = 15;
   const auto next = traced.lower_bound(site);
   return next != traced.end() && *next != site &&
          static_cast<u64>(*next) - static_cast<u64>(site) <= longest_instruction;

@@ -145,6 +145,10 @@ std::string format_count(u64 count) {
   return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", format_count(count / 1000), count % 1000);
 }
 
+std::string format_count(u64 count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
+}
+
 std::string format_seconds(double seconds) {
   if (seconds < 0.00995) return fmt::format("{:.1f} ms", seconds * 1000);
   return seconds < 0.1 ? fmt::format("{:.0f} ms", seconds * 1000) : fmt::format("{:.2f} s", seconds);

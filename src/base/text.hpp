@@ -40,8 +40,10 @@ std::string shorten(std::string_view text, std::size_t width);
 // Breaks at spaces, and within a word only if it is wider than a line.
 std::vector<std::string> wrap(std::string_view text, std::size_t width);
 
-std::string format_bytes(double bytes);      // 410 MiB
-std::string format_count(u64 count);         // 9,160
+std::string format_bytes(double bytes);  // 410 MiB
+std::string format_count(u64 count);     // 9,160
+// 1 byte; 9,160 bytes
+std::string format_count(u64 count, std::string_view noun);
 std::string format_seconds(double seconds);  // 2.31 s, 14 ms
 
 }  // namespace whystall

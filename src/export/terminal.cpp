@@ -72,11 +72,8 @@ void write_origin(Page& page, const Result& result) {
 std::string estimate_basis(const Result& result) {
   const SamplingSummary& sampling = result.sampling;
   std::string text = fmt::format(" Estimated from {} samples", format_count(sampling.samples));
-  const auto counted = [](u64 count, const char* noun) {
-    return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
-  };
-  if (sampling.replays > 0) text += (sampling.bursts > 0 ? ", " : " and ") + counted(sampling.replays, "replay");
-  if (sampling.bursts > 0) text += " and " + counted(sampling.bursts, "burst");
+  if (sampling.replays > 0) text += (sampling.bursts > 0 ? ", " : " and ") + format_count(sampling.replays, "replay");
+  if (sampling.bursts > 0) text += " and " + format_count(sampling.bursts, "burst");
   const auto no_pmu = std::ranges::find(result.findings, "no-pmu", &Finding::id);
   text += no_pmu == result.findings.end() ? "." : fmt::format(": {}.", no_pmu->cause);
   return text;
@@ -94,9 +91,8 @@ void write_summary(Page& page, const Result& result) {
     text += fmt::format(" Measuring held it up for {}.", format_seconds(time.paused_s));
   if (result.rank && result.ranks > 1) text += fmt::format(" This is rank {} of {}.", *result.rank, *result.ranks);
   if (result.job) {
-    text += fmt::format(" That is the longest of {} results from {} host{}, and the sum of their CPU times.",
-                        format_count(result.job->results), format_count(result.job->hosts),
-                        result.job->hosts == 1 ? "" : "s");
+    text += fmt::format(" That is the longest of {} results from {}, and the sum of their CPU times.",
+                        format_count(result.job->results), format_count(result.job->hosts, "host"));
   } else if (result.method == "counters" && !result.tree_source.empty()) {
     text += fmt::format(" The {} counted, with the formulas of {}.",
                         result.breakdown.empty() ? "metrics were" : "tree was", result.tree_source);

@@ -66,7 +66,7 @@ std::string proposal_text(const DataRow& row, const NewLayout& layout) {
   std::string text = layout.change == "split" ? "With the hot fields in an array of their own"
                      : layout.change == "pad" ? "With each thread's fields apart"
                                               : "In a better order";
-  text += fmt::format(", {} byte{}", format_count(layout.bytes), layout.bytes == 1 ? "" : "s");
+  text += ", " + format_count(layout.bytes, "byte");
   if (row.gain)
     text +=
         fmt::format(": about {:.0f}% less CPU time ({:.0f}-{:.0f})", row.gain->percent, row.gain->low, row.gain->high);

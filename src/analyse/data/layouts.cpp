@@ -17,14 +17,15 @@ void place(PlacedField field, u64 alignment, NewLayout& layout) {
   layout.fields.push_back(std::move(field));
 }
 
-// Within each rank, the most strictly aligned come first, which leaves no holes. A negative rank is left out.
-NewLayout by_rank(std::string change, const DataLayout& type, std::span<const PlacedField> fields, auto rank_of) {
+std::vector<std::size_t> declared_order(std::span<const PlacedField> fields) {
   std::vector<std::size_t> order(fields.size());
   std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](std::size_t i) { return rank_of(fields[i]) < 0; });
-  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) {
-    return std::pair{rank_of(fields[i]), type.fields[i].alignment};
-  });
+  return order;
+}
+
+// As a compiler would lay them out.
+NewLayout in_order(std::string change, const DataLayout& type, std::span<const PlacedField> fields,
+                   std::span<const std::size_t> order) {
   NewLayout layout{std::move(change)};
   u64 alignment = 1;
   for (const std::size_t i : order) {
@@ -33,6 +34,16 @@ NewLayout by_rank(std::string change, const DataLayout& type, std::span<const Pl
   }
   layout.bytes = rounded_up(layout.bytes, alignment);
   return layout;
+}
+
+// Within each rank, the most strictly aligned come first, which leaves no holes. A negative rank is left out.
+NewLayout by_rank(std::string change, const DataLayout& type, std::span<const PlacedField> fields, auto rank_of) {
+  std::vector<std::size_t> order = declared_order(fields);
+  std::erase_if(order, [&](std::size_t i) { return rank_of(fields[i]) < 0; });
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) {
+    return std::pair{rank_of(fields[i]), type.fields[i].alignment};
+  });
+  return in_order(std::move(change), type, fields, order);
 }
 
 }  // namespace
@@ -46,14 +57,9 @@ NewLayout hot_first_layout(const DataLayout& type, std::span<const PlacedField> 
 }
 
 NewLayout packed_layout(const DataLayout& type, std::span<const PlacedField> fields) {
-  NewLayout plain{"reorder"};
-  u64 alignment = 1;
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    place(fields[i], type.fields[i].alignment, plain);
-    alignment = std::max(alignment, type.fields[i].alignment);
-  }
   // Room that the fields do not explain was asked for, as by `alignas`, and no order removes it.
-  if (rounded_up(plain.bytes, alignment) != type.bytes) return {"reorder", type.bytes, {fields.begin(), fields.end()}};
+  if (in_order("reorder", type, fields, declared_order(fields)).bytes != type.bytes)
+    return {"reorder", type.bytes, {fields.begin(), fields.end()}};
   return by_rank("reorder", type, fields, [](const PlacedField& /*any*/) { return 0; });
 }
 

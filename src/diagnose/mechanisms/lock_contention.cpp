@@ -25,9 +25,8 @@ std::map<CodeAddress, const DataName*> contended_functions(const Examination& ru
     for (const SiteModel& site : model.rivals.by_line.empty() ? std::span<const SiteModel>{} : model.sites) {
       if (site.behaviour.patterns[AccessPattern::shared] <= 0) continue;
       const DataName*& name = functions[run.code.function_of(site.site.address)];
-      const auto found = run.profile.data.accesses.find(site.site.address);
-      if (found != run.profile.data.accesses.end() && (name == nullptr || site.site.instruction.work == Work::locked))
-        name = &found->second;
+      const DataName* here = run.data_name_at(site.site.address);
+      if (here != nullptr && (name == nullptr || site.site.instruction.work == Work::locked)) name = here;
     }
   }
   return functions;

@@ -21,6 +21,11 @@ CodeAddress Examination::most_charged(const std::set<CodeAddress>& sites, Cause 
   return std::ranges::max(sites, {}, [&](CodeAddress site) { return charged(site, cause); });
 }
 
+const DataName* Examination::data_name_at(CodeAddress site) const {
+  const auto found = profile.data.accesses.find(site);
+  return found == profile.data.accesses.end() ? nullptr : &found->second;
+}
+
 std::string Examination::mnemonic_of(const Instruction& instruction) const {
   const std::string text = decoder_for(profile.instruction_set).value().print(code_of(instruction).bytes(), 0);
   const auto [first, rest] = cut(text, ' ');

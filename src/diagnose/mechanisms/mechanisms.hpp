@@ -55,6 +55,8 @@ struct Examination {
   [[nodiscard]] double charged_s(const std::set<CodeAddress>& sites, Cause cause) const;
   // The one of some sites that was charged most. There must be one.
   [[nodiscard]] CodeAddress most_charged(const std::set<CodeAddress>& sites, Cause cause) const;
+  // What the instruction there accesses, or null if that has no name.
+  [[nodiscard]] const DataName* data_name_at(CodeAddress site) const;
   // The first word of its assembly.
   [[nodiscard]] std::string mnemonic_of(const Instruction& instruction) const;
   // Such as "addsd, mulsd", with repeats counted.

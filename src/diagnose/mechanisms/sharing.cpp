@@ -81,11 +81,6 @@ std::optional<Contest> contest_in(const Examination& run, const CodeScope& scope
   return contest;
 }
 
-const DataName* name_at(const Examination& run, CodeAddress site) {
-  const auto found = run.profile.data.accesses.find(site);
-  return found == run.profile.data.accesses.end() ? nullptr : &found->second;
-}
-
 // Its writes first. The load and the store of one `+=` are one.
 std::vector<SharingSide> sides_of(const Examination& run, const Party& party) {
   std::vector<std::pair<CodeAddress, LineUse>> sites{party.sites.begin(), party.sites.end()};
@@ -94,7 +89,7 @@ std::vector<SharingSide> sides_of(const Examination& run, const Party& party) {
   });
   std::vector<SharingSide> sides;
   for (const auto& [site, use] : sites) {
-    SharingSide side = side_at(run, site, name_at(run, site));
+    SharingSide side = side_at(run, site, run.data_name_at(site));
     side.offset = std::countr_zero(use.touched());
     side.action = use.written != 0 ? "writes" : "reads";
     for (const ThreadId id : party.threads) {
@@ -117,7 +112,7 @@ void propose_padding(const Examination& run, const Contest& contest, const Struc
   for (const bool writes : {false, true}) {
     for (const Party* party : {&contest.own, &contest.others}) {
       for (const auto& [site, use] : party->sites) {
-        const DataName* name = name_at(run, site);
+        const DataName* name = run.data_name_at(site);
         if (name == nullptr || !name->offset || run.structures.at(site) != &structure || (use.written != 0) != writes)
           continue;
         const auto after = std::ranges::upper_bound(fields, *name->offset, {}, &DataField::offset);
@@ -186,6 +181,17 @@ bool looks_like_lock(const Examination& run, const CodeScope& scope, CodeAddress
          (is_locked && run.mnemonic_of(*scope.instruction_at(place)) == "xchg");
 }
 
+// A copy for each thread needs no locked operation either.
+Alteration unshared(const std::set<CodeAddress>& sites, bool by_copies) {
+  return [&sites, by_copies](const Passage& each, Altered& altered) {
+    for (const Moment& moment : each.moments) {
+      if (!sites.contains(moment.address)) continue;
+      altered.trace.steps[moment.index].shared = false;
+      if (by_copies) altered.what_if.remove(Cause::sync, moment.step.site);
+    }
+  };
+}
+
 }  // namespace
 
 Candidates sharing(const Examination& run, const HotCode& hot) {
@@ -209,10 +215,9 @@ Candidates sharing(const Examination& run, const HotCode& hot) {
   found.subject = subject_of_contest(found);
 
   // A lock, or data that one thread hands to another, cannot be copied for each thread.
-  const bool spins = looks_like_lock(run, hot.scope, *found.place, is_locked);
   const bool is_in_lock = std::ranges::any_of(run.code.locate(*found.place).frames, is_lock_routine, &Frame::function);
   if (is_true && (own.written & others.written) == 0) found.variant = own.written == 0 ? "reader" : "writer";
-  if (is_true && (is_in_lock || (found.variant.empty() && spins))) {
+  if (is_true && (is_in_lock || (found.variant.empty() && looks_like_lock(run, hot.scope, *found.place, is_locked)))) {
     found.variant = "lock";
     found.seconds = hot.scope.share * run.time.user_s;
   }
@@ -220,13 +225,7 @@ Candidates sharing(const Examination& run, const HotCode& hot) {
   if (is_true && found.data && is_reference_count(*found.data)) found.variant = "reference-count";
   const bool is_queue = !is_true && hands_over(own, others);
   if (is_queue) found.remarks = {"hands-over"};
-  found.saving = run.trials.run(hot.scope, cause, is_queue ? 0.5 : 0.2, [&](const Passage& each, Altered& altered) {
-    for (const Moment& moment : each.moments) {
-      if (!sites.contains(moment.address)) continue;
-      altered.trace.steps[moment.index].shared = false;
-      if (is_true) altered.what_if.remove(Cause::sync, moment.step.site);
-    }
-  });
+  found.saving = run.trials.run(hot.scope, cause, is_queue ? 0.5 : 0.2, unshared(sites, is_true));
   // A queue that runs empty or full must still fetch the other end each time.
   if (is_queue && found.saving) found.saving->low = 0;
   return {found};
