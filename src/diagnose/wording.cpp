@@ -80,7 +80,7 @@ void put_into_words(const Candidate& candidate, std::string_view language, Diagn
     diagnosis.fix = first_that_fits(records_for("any", "library", false), "fix", figures);
   for (const std::string_view remark : candidate.remarks) {
     const std::vector<const Record*> more =
-        records_for(has_word("pace template", remark) ? "any" : candidate.mechanism, remark, false);
+        records_for(has_word("pace template unpaced", remark) ? "any" : candidate.mechanism, remark, false);
     for (const auto& [key, text] : {std::pair{"seen", &diagnosis.seen}, {"fix", &diagnosis.fix}}) {
       if (const std::string sentence = first_that_fits(more, key, figures); !sentence.empty()) *text += " " + sentence;
     }

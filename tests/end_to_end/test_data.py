@@ -40,6 +40,10 @@ class Structures(DataCase):
         self.assertAlmostEqual(data["used_percent"], 12.5, delta=0.5)
         self.assertRegex(self.text("data-shapes-three"), r"\d+% +\d+ MiB  DRAM +1[23]%  b \(edge\): weight, at shapes.c:")
 
+    def test_a_rare_wide_store_makes_no_neighbour_hot(self):
+        row = self.result("data-shapes-cleared")["data"][0]
+        self.assertEqual(named(row), ("edges", "edge", ["from"]))
+
     def test_each_ring_has_its_own_footprint_and_level(self):
         result = self.result("data-shapes-rings")
         chases = [each for each in result["diagnoses"] if each["mechanism"] == "pointer-chase"]
@@ -117,6 +121,10 @@ class Sharing(DataCase):
 
     def test_padding_a_queue_may_gain_nothing(self):
         self.assertEqual(self.result("clinic-message-ring")["diagnoses"][0]["gain"]["low"], 0)
+
+    def test_cycles_that_nothing_measured_say_so(self):
+        for name, says_so in ("clinic-message-ring", True), ("clinic-thread-sums", False):
+            self.assertEqual("could not be measured" in self.result(name)["diagnoses"][0]["seen"], says_so, name)
 
     def test_a_reference_count(self):
         result = self.result("clinic-one-tariff")

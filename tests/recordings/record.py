@@ -25,7 +25,7 @@ CLINIC = {
 }
 # The programs of tests/programs/data: how each is built, and its cases.
 DATA = {
-    "shapes": ("gcc -g shapes.c", "three moving rings"),
+    "shapes": ("gcc -g shapes.c", "three moving rings cleared"),
     "stripped": ("gcc -s shapes.c", "moving"),
     "threads": ("g++ -g threads.cpp", "mutex spin read-only in-turn processes"),
 }

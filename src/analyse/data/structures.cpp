@@ -86,11 +86,13 @@ void add_fields(std::vector<const SiteUse*> sites, DataUse& use) {
 std::vector<const SiteUse*> busy_among(const Structure& structure, const std::set<CodeAddress>& wanted) {
   std::vector<const SiteUse*> sites = structure.sites;
   std::erase_if(sites, [&](const SiteUse* each) { return !wanted.contains(each->address); });
-  // Many instructions may share a field, as in an unrolled loop.
+  // Many instructions may share a field, as in an unrolled loop. One that covers more, such as a copy, stands apart.
   const auto key_of = [](const SiteUse* each) {
-    return each->name != nullptr && each->name->offset ? *each->name->offset : ~static_cast<u64>(each->address);
+    const bool is_placed = each->name != nullptr && each->name->offset;
+    return is_placed ? std::pair{*each->name->offset, each->name->fields.size()}
+                     : std::pair{~static_cast<u64>(each->address), std::size_t{0}};
   };
-  std::map<u64, std::pair<double, double>> fields;
+  std::map<std::pair<u64, std::size_t>, std::pair<double, double>> fields;
   double most_heat = 0;
   for (const SiteUse* each : sites) {
     auto& [heat, stall] = fields[key_of(each)];

@@ -192,6 +192,10 @@ Alteration unshared(const std::set<CodeAddress>& sites, bool by_copies) {
   };
 }
 
+bool is_paced(const Examination& run, const CodeScope& scope) {
+  return std::ranges::any_of(scope.passages, [&](const Passage& each) { return run.models[each.model].trust > 0.5; });
+}
+
 }  // namespace
 
 Candidates sharing(const Examination& run, const HotCode& hot) {
@@ -225,6 +229,8 @@ Candidates sharing(const Examination& run, const HotCode& hot) {
   if (is_true && found.data && is_reference_count(*found.data)) found.variant = "reference-count";
   const bool is_queue = !is_true && hands_over(own, others);
   if (is_queue) found.remarks = {"hands-over"};
+  // How many plain accesses a core gets done before it loses the line ranges from a few to hundreds.
+  if (!is_locked && !is_paced(run, hot.scope)) found.remarks.emplace_back("unpaced");
   found.saving = run.trials.run(hot.scope, cause, is_queue ? 0.5 : 0.2, unshared(sites, is_true));
   // A queue that runs empty or full must still fetch the other end each time.
   if (is_queue && found.saving) found.saving->low = 0;

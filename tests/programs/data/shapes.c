@@ -240,6 +240,22 @@ static void rings(void) {
   while (running()) walk_rings(cursors, 100);
 }
 
+// Now and then one store covers both `from` and `to`.
+KERNEL uint64_t clear_some(struct edge* edges, uint64_t seed) {
+  uint64_t sum = 0;
+  for (uint64_t i = 0; i < VISITS; ++i) {
+    struct edge* edge = &edges[scatter(seed + i, RECORDS)];
+    sum += edge->from;
+    if (i % 32 == 0) edge->from = edge->to = 0;
+  }
+  return sum;
+}
+
+static void cleared(void) {
+  struct edge* edges = allocate(RECORDS * sizeof *edges);
+  for (uint64_t seed = 0; running(); seed += VISITS) result = (double)clear_some(edges, seed);
+}
+
 static const struct {
   const char* name;
   void (*run)(void);
@@ -253,6 +269,7 @@ static const struct {
     {"list", list},
     {"trailing", trailing},
     {"rings", rings},
+    {"cleared", cleared},
 };
 
 int main(int argc, char** argv) {
